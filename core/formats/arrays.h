@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/base/files.h"
+#include "core/graph/tree.h"
+#include "core/tensor/stored_tensor.h"
+
+namespace hookscope {
+
+struct NamedArray {
+  std::string name;  ///< Empty in a file that holds one array without a name.
+  StoredTensor array;
+};
+
+/// `.npy`, `.npz`, `.safetensors`, `.csv` or a tensor file of `torch.save`, by extension. Errors name the file.
+std::vector<NamedArray> readArrays(const Path& path);
+std::vector<NamedArray> readSafetensors(const Bytes& bytes);
+/// What `torch.save` wrote, parsed as data: tensors in lists and dicts.
+Tree<StoredTensor> readTorchSave(const Bytes& bytes);
+
+/// A tensor that is fetched only when it is written.
+struct ArrayToWrite {
+  std::string name;
+  std::function<Tensor()> load;
+};
+
+/// Atomically, as `.npy`, `.npz` or `.safetensors` by extension. NumPy's formats widen bfloat16 to float32.
+void writeArrays(const Path& path, const std::vector<ArrayToWrite>& arrays);
+
+}  // namespace hookscope

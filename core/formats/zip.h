@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/base/bytes.h"
+
+namespace hookscope {
+
+/// A zip archive held in memory.
+class ZipReader {
+ public:
+  explicit ZipReader(Bytes archive);
+  ~ZipReader();
+
+  const std::vector<std::string>& names() const;
+  bool contains(const std::string& name) const;
+  /// An uncompressed entry is a slice of the archive, with no copy.
+  Bytes read(const std::string& name) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace hookscope

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "core/trace/events.h"
+
+namespace hookscope {
+
+/// All that is known of one run, which panels and reports read. It only grows, and what it hands out
+/// lives as long as it does. It belongs to one thread.
+class Trace {
+ public:
+  enum class State : uint8_t { Running, Paused, Done, Failed, Cancelled };
+
+  /// What happened at one site, in order of arrival.
+  struct SiteHistory {
+    std::vector<const CallEvent*> calls;
+    std::vector<const GradientEvent*> gradients;
+    std::vector<const HookEvent*> hooks;
+    std::vector<const CastEvent*> casts;
+  };
+
+  explicit Trace(std::shared_ptr<const SiteTree> sites);
+  void add(const EventPtr& event);
+
+  const SiteTree& sites() const { return *sites_; }
+  State state() const { return state_; }
+  const ProgressEvent& progress() const { return progress_; }
+
+  /// All sites together.
+  const SiteHistory& all() const { return all_; }
+  const SiteHistory& at(SiteId site) const { return bySite_[site]; }
+
+  const std::vector<HookSummary>& hookSummaries() const { return hookSummaries_; }
+  /// The calls, over all its sites, in which the hook ran.
+  int callsOf(HookId hook) const;
+  const std::vector<const PauseEvent*>& pauses() const { return pauses_; }
+  /// Each is null unless the run is in that state.
+  const PauseEvent* currentPause() const { return state_ == State::Paused ? pauses_.back() : nullptr; }
+  const ResultEvent* result() const { return result_; }
+  const FailureEvent* failure() const { return failure_; }
+
+ private:
+  void countCall(const HookEvent& event);
+
+  std::shared_ptr<const SiteTree> sites_;
+  std::vector<EventPtr> events_;
+  State state_ = State::Running;
+  ProgressEvent progress_;
+  SiteHistory all_;
+  std::vector<SiteHistory> bySite_;
+  std::vector<HookSummary> hookSummaries_;
+  std::map<HookId, int> hookCalls_;
+  std::set<std::tuple<HookId, SiteId, int, int>> gradientCalls_;
+  std::vector<const PauseEvent*> pauses_;
+  const ResultEvent* result_ = nullptr;
+  const FailureEvent* failure_ = nullptr;
+};
+
+}  // namespace hookscope

@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+find_package(Qt6 REQUIRED COMPONENTS Test)
+include(GoogleTest)
+
+# One program a folder. Tests run from the project's root, and find their files under tests/fixtures.
+function(hookscope_tests name folder)
+  hookscope_sources(sources ${folder})
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name}_tests ${sources})
+  target_compile_options(${name}_tests PRIVATE -O0)
+  target_link_libraries(${name}_tests PRIVATE GTest::gmock ${ARGN})
+  gtest_discover_tests(${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+foreach(layer base tensor graph ops formats inputs hooks amp trace session engine)
+  hookscope_tests(${layer} core/${layer} hookscope_${layer} GTest::gtest_main)
+endforeach()
+hookscope_tests(ui ui hookscope_ui Qt6::Test Qt6::Charts)

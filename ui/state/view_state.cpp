@@ -1,0 +1,38 @@
+#include "ui/state/view_state.h"
+
+#include <utility>
+
+namespace hookscope::ui {
+
+void ViewState::setModel(std::shared_ptr<const Model> model) {
+  // Panels may still point into the old ones while the signals are under way.
+  const auto oldModel = std::exchange(model_, std::move(model));
+  const auto oldTrace = std::exchange(trace_, std::make_unique<Trace>(model_->graph.sites));
+  selection_ = {};
+  hookMarks_.clear();
+  emit modelChanged();
+  emit traceReset();
+  emit selectionChanged();
+}
+
+void ViewState::beginRun(PrecisionSpec precision) {
+  const auto oldTrace = std::exchange(trace_, std::make_unique<Trace>(model_->graph.sites));
+  precision_ = std::move(precision);
+  emit traceReset();
+}
+
+void ViewState::addEvents(const std::vector<EventPtr>& events) {
+  for (const EventPtr& event : events) trace_->add(event);
+  emit traceGrew();
+}
+
+void ViewState::select(Selection selection) {
+  if (std::exchange(selection_, selection) != selection) emit selectionChanged();
+}
+
+void ViewState::setHookMarks(HookMarks marks) {
+  hookMarks_ = std::move(marks);
+  emit hookMarksChanged();
+}
+
+}  // namespace hookscope::ui

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <QObject>
+#include <QPoint>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "core/amp/precision.h"
+#include "core/graph/model.h"
+#include "core/trace/trace.h"
+
+namespace hookscope::ui {
+
+struct Selection {
+  SiteId site = kNoSite;
+  int call = 0;
+  bool operator==(const Selection&) const = default;
+};
+
+/// A hook at one of its sites.
+struct HookMark {
+  HookId hook = 0;
+  HookKind kind = HookKind::Forward;
+  bool enabled = true;
+  bool edits = false;
+  bool pauses = false;
+};
+using HookMarks = std::map<SiteId, std::vector<HookMark>>;
+
+/// What every panel looks at: the model, the newest run and the one selection. It lives on the UI thread.
+class ViewState : public QObject {
+  Q_OBJECT
+
+ public:
+  using QObject::QObject;
+
+  /// Both are null until a model is open. A new model comes with an empty trace.
+  const std::shared_ptr<const Model>& model() const { return model_; }
+  const Trace* trace() const { return trace_.get(); }
+  /// The precision that the trace was run with.
+  const PrecisionSpec& precision() const { return precision_; }
+  const Selection& selection() const { return selection_; }
+  const HookMarks& hookMarks() const { return hookMarks_; }
+
+  void setModel(std::shared_ptr<const Model> model);
+  /// Replaces the trace with an empty one, so pointers into the old one die.
+  void beginRun(PrecisionSpec precision);
+  void addEvents(const std::vector<EventPtr>& events);
+  void select(Selection selection);
+  void setHookMarks(HookMarks marks);
+
+ signals:
+  void modelChanged();
+  void traceReset();
+  /// At most once a frame.
+  void traceGrew();
+  void selectionChanged();
+  void hookMarksChanged();
+  /// A panel asks for the menu that attaches hooks.
+  void siteMenuRequested(hookscope::SiteId site, const QPoint& globalPosition);
+
+ private:
+  std::shared_ptr<const Model> model_;
+  std::unique_ptr<Trace> trace_;
+  PrecisionSpec precision_;
+  Selection selection_;
+  HookMarks hookMarks_;
+};
+
+}  // namespace hookscope::ui
