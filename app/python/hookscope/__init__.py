@@ -1,0 +1,35 @@
+"""Export models for Hookscope, the neural network debugger."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from hookscope.errors import ExportError
+from hookscope.manifest import Note
+
+__all__ = ["ExportError", "Note", "export"]
+
+
+def export(
+    model: Any,
+    path: str | os.PathLike[str],
+    args: Any = (),
+    kwargs: Mapping[str, Any] | None = None,
+) -> list[Note]:
+    """Save `model`, as called by `model(*args, **kwargs)`, in a file that Hookscope opens.
+
+    The model is exported in the mode that it is in (training or evaluation) and is left as it
+    was. The example inputs become the file's default inputs.
+
+    Returns notes on what the file cannot hold, which the window shows too.
+    Raises `ExportError` if the model cannot be exported; a file already at `path` then stays.
+    """
+    # Whoever holds a model has imported its framework, so no other one needs to be loaded.
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(model, torch.nn.Module):
+        raise ExportError(f"the model must be a torch.nn.Module, not {type(model).__name__}")
+
+    from hookscope.pytorch.exporter import export_module
+
+    return export_module(model, path, args, kwargs)

@@ -1,0 +1,1 @@
+"""Export from PyTorch. Importing anything below imports torch."""

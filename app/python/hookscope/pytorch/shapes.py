@@ -1,0 +1,95 @@
+"""Which input sizes to leave open, and what to say about those that stay fixed."""
+
+import re
+from collections.abc import Iterator
+
+import torch
+from torch.export import ExportedProgram
+
+from hookscope.manifest import Note
+from hookscope.pytorch.program import input_names, input_shapes
+from hookscope.pytorch.structure import Inputs
+from hookscope.pytorch.tracing import Plan
+
+_MOST_SEQUENCE_RANK = 3
+
+
+def _batch_and_sequence_axes(tensors: list[torch.Tensor]) -> list[list[int]]:
+    """Every axis of a sequence, since the tracer fixes those that the model needs fixed.
+
+    Of an image only the batch; of an attention mask also the axes as long as some sequence.
+    """
+    lengths = {t.shape[1] for t in tensors if 1 < t.dim() <= _MOST_SEQUENCE_RANK}
+    return [
+        [
+            axis
+            for axis, size in enumerate(t.shape)
+            if axis == 0 or t.dim() <= _MOST_SEQUENCE_RANK or size in lengths
+        ]
+        for t in tensors
+    ]
+
+
+def _with_batch_of_two(tensor: torch.Tensor) -> torch.Tensor:
+    return torch.cat([tensor, tensor]) if tensor.shape[:1] == (1,) else tensor
+
+
+def plans(inputs: Inputs) -> Iterator[Plan]:
+    """Ways to trace, from the most general to fixed sizes."""
+    tensors = inputs.tensors()
+    general = _batch_and_sequence_axes(tensors)
+    # The tracer takes a size of one for a constant.
+    if {tensor.shape[0] for tensor in tensors if tensor.dim() > 1} == {1}:
+        yield Plan(inputs.map(lambda t: _with_batch_of_two(t) if t.dim() > 1 else t), general)
+    yield Plan(inputs, general)
+    batch_only = [axes[:1] for axes in general]
+    if batch_only != general:
+        yield Plan(inputs, batch_only)
+    if any(general):
+        yield Plan(inputs, [[] for _ in tensors])
+
+
+def _is_fixed(size: int | torch.SymInt) -> bool:
+    return isinstance(size, int) or bool(size.node.expr.is_number)
+
+
+def fixes_other_sizes(program: ExportedProgram, inputs: Inputs) -> bool:
+    """Whether the program insists on a size that `inputs` does not have."""
+    return any(
+        _is_fixed(size) and int(size) != given
+        for shape, tensor in zip(input_shapes(program), inputs.tensors(), strict=True)
+        for size, given in zip(shape, tensor.shape, strict=True)
+    )
+
+
+def notes(program: ExportedProgram, inputs: Inputs, obstacle: str) -> list[Note]:
+    """`obstacle` is why a more general trace failed, if one did."""
+    fixed = []
+    for name, shape, tensor in zip(
+        input_names(program), input_shapes(program), inputs.tensors(), strict=True
+    ):
+        is_tokens = tensor.dim() == 2 and not tensor.is_floating_point()
+        axes = ("batch size", "length") if is_tokens else ("batch size",) * (tensor.dim() > 1)
+        fixed += [
+            f"the {axis} of {name} is {size}"
+            for axis, size in zip(axes, shape, strict=False)
+            if _is_fixed(size)
+        ]
+    found = []
+    if fixed or obstacle:
+        text = "Some input sizes are fixed at the example's"
+        text += f": {', '.join(fixed)}." if fixed else "."
+        found.append(Note("static-shape", "", f"{text} {obstacle}".strip()))
+    if conditions := _remainder_conditions(program):
+        text = (
+            "The model chose its path by an input's size. The graph is right only where "
+            f"{' and '.join(conditions)}."
+        )
+        found.append(Note("shape-branch", "", text))
+    return found
+
+
+def _remainder_conditions(program: ExportedProgram) -> list[str]:
+    """Conditions such as "the length is even", which the file's size ranges cannot express."""
+    guards = [guard for guard in program._guards_code if "%" in guard]
+    return [re.sub(r"L\['(\w+)'\]", r"\1", guard) for guard in guards[:3]]
