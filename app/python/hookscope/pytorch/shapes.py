@@ -91,5 +91,5 @@ def notes(program: ExportedProgram, inputs: Inputs, obstacle: str) -> list[Note]
 
 def _remainder_conditions(program: ExportedProgram) -> list[str]:
     """Conditions such as "the length is even", which the file's size ranges cannot express."""
-    guards = [guard for guard in program._guards_code if "%" in guard]
+    guards = [guard for guard in program._guards_code if re.search(r"% \d+\)", guard)]
     return [re.sub(r"L\['(\w+)'\]", r"\1", guard) for guard in guards[:3]]
