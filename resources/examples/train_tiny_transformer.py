@@ -1,7 +1,7 @@
 """Trains the bundled example, a small transformer that sorts eight digits, and exports it.
 
-    pip install ./app/python torch
-    cd resources/examples && python train_tiny_transformer.py
+pip install ./app/python torch
+cd resources/examples && python train_tiny_transformer.py
 """
 
 import math
@@ -58,8 +58,8 @@ class Block(nn.Module):
         hidden = hidden + self.attention(
             self.attention_norm(hidden), attention_mask=attention_mask, temperature=temperature
         )
-        hidden = hidden + self.mlp(self.mlp_norm(hidden))
-        return hidden
+        result: Tensor = hidden + self.mlp(self.mlp_norm(hidden))
+        return result
 
 
 class DigitSorter(nn.Module):

@@ -12,10 +12,10 @@ from torch.utils import _pytree as pytree
 FUNCTIONS = {
     "sum": torch.sum,
     "mean": torch.mean,
+    "abs": torch.abs,
+    "sqrt": torch.sqrt,
     "tanh": torch.tanh,
     "clip": torch.clamp,
-    "zeros_like": torch.zeros_like,
-    "ones_like": torch.ones_like,
 }
 
 

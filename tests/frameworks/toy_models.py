@@ -152,3 +152,16 @@ class Wobble(nn.Module):
 
 def around(middle):
     return nn.Sequential(nn.Linear(WIDTH, WIDTH), middle, nn.Linear(WIDTH, 2))
+
+
+class Calls(nn.Module):
+    """A module whose forward pass is `function(module, ...)`."""
+
+    def __init__(self, function, **children):
+        super().__init__()
+        self.function = function
+        for name, child in children.items():
+            self.add_module(name, child)
+
+    def forward(self, *args, **kwargs):
+        return self.function(self, *args, **kwargs)

@@ -14,7 +14,9 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     command = commands.add_parser("export", help="export a Hugging Face or timm model")
     command.add_argument("source", metavar="NAME_OR_FOLDER")
-    command.add_argument("--out", metavar="FILE", type=Path, required=True, help="the .pt2 to write")
+    command.add_argument(
+        "--out", metavar="FILE", type=Path, required=True, help="the .pt2 to write"
+    )
     command.add_argument(
         "--attention",
         choices=("eager", "sdpa"),

@@ -3,7 +3,7 @@
 import traceback
 from pathlib import Path
 
-from hookscope.sources import is_installed
+from hookscope.sources import is_installed, short_path
 
 
 class ExportError(RuntimeError):
@@ -16,7 +16,7 @@ def summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__
 
 
-def failing_lines(error: BaseException, framework: Path) -> list[str]:
+def failing_frames(error: BaseException, framework: Path) -> list[traceback.FrameSummary]:
     """The user's innermost line behind `error`, then the library's line if it failed deeper."""
     frames: list[traceback.FrameSummary] = []
     cause: BaseException | None = error
@@ -25,13 +25,21 @@ def failing_lines(error: BaseException, framework: Path) -> list[str]:
         # Code that a compiler interprets (the branches of a cond) has no Python frames.
         frames += getattr(cause, "real_stack", None) or []
         cause = cause.__cause__
-    plumbing = (framework, Path(__file__).parent, Path(traceback.__file__).with_name("contextlib.py"))
+    plumbing = (framework, Path(__file__).parent)
+    standard_library = Path(traceback.__file__).parent
     frames = [
         frame
         for frame in frames
         if not frame.filename.startswith(("<eval_with_key", "<frozen"))
         and not any(Path(frame.filename).is_relative_to(place) for place in plumbing)
+        and (is_installed(frame.filename) or standard_library not in Path(frame.filename).parents)
     ]
     shown = [frame for frame in frames if not is_installed(frame.filename)][-1:]
-    shown += [frame for frame in frames[-1:] if frame not in shown]
-    return [f"{frame.filename}:{frame.lineno}: {frame.line}" for frame in shown]
+    return shown + [frame for frame in frames[-1:] if frame not in shown]
+
+
+def located_summary(error: BaseException, framework: Path) -> str:
+    """An error in one line, for a note in a file."""
+    frames = failing_frames(error, framework)
+    place = f"{short_path(frames[-1].filename)}:{frames[-1].lineno}: " if frames else ""
+    return place + summary(error)

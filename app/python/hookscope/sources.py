@@ -34,8 +34,8 @@ def shorten_trace(trace: str) -> str:
 
 
 def innermost_place(trace: str) -> str:
-    """`file:line` of the last frame of a formatted stack trace, or nothing."""
-    frames = _FRAME.findall(trace)
+    """`file:line` of the last frame of a stack trace that is not generated code, or nothing."""
+    frames = [frame for frame in _FRAME.findall(trace) if not frame[0].startswith("<eval_with_key")]
     return f"{short_path(frames[-1][0])}:{frames[-1][1]}" if frames else ""
 
 

@@ -99,7 +99,9 @@ def remove_needless_aliases(program: ExportedProgram) -> None:
     for module in program.graph_module.modules():
         if not isinstance(module, fx.GraphModule):
             continue
-        for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.alias.default):
+        for node in module.graph.find_nodes(
+            op="call_function", target=torch.ops.aten.alias.default
+        ):
             source, readers = node.args[0], _readers(node)
             if (
                 node.name not in in_signatures

@@ -28,8 +28,7 @@ class Node:
 
     @property
     def key(self) -> tuple[str, ...]:
-        # Whether an alias of an argument counts to the caller depends on the signatures.
-        return (self.op,) if self.op == "alias" else (self.op, self.module, self.place)
+        return self.op, self.module, self.place
 
 
 def _tensor_names(argument: Any) -> Iterator[str]:
@@ -57,7 +56,7 @@ def flat_nodes(graph: dict[str, Any], autocast_off: bool = False) -> Iterator[No
             innermost_call = node["metadata"].get("nn_module_stack", "").rpartition(";")[2]
             yield Node(
                 name=name,
-                op=node["target"].removeprefix("torch.ops.aten.").partition(".")[0],
+                op=node["target"].removeprefix("torch.ops.").split(".")[1],
                 module=[*innermost_call.split(","), ""][1],
                 place=innermost_place(node["metadata"].get("stack_trace", "")),
                 arguments={entry["name"]: entry["arg"] for entry in node["inputs"]},

@@ -40,7 +40,10 @@ def _token_rows(config: Any, tokenizer: Any) -> list[list[int]]:
     if tokenizer is not None:
         rows = [list(tokenizer(sentence)["input_ids"]) for sentence in _SENTENCES]
         # A folder without a vocabulary gives a tokenizer that knows only special tokens.
-        if len(set(rows[0])) > len(_SENTENCES[0].split()) and max(map(max, rows)) < config.vocab_size:
+        if (
+            len(set(rows[0])) > len(_SENTENCES[0].split())
+            and max(map(max, rows)) < config.vocab_size
+        ):
             return rows
     ids = _random_ids(config, max(_LENGTHS))
     return [row[:length].tolist() for row, length in zip(ids, _LENGTHS, strict=True)]

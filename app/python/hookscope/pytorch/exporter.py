@@ -12,7 +12,7 @@ from torch.export import ExportedProgram
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from hookscope import archive
-from hookscope.errors import ExportError, failing_lines, summary
+from hookscope.errors import ExportError, failing_frames, located_summary, summary
 from hookscope.manifest import Manifest, Note
 from hookscope.pytorch import program as programs
 from hookscope.pytorch import shapes, structure
@@ -20,17 +20,17 @@ from hookscope.pytorch.observer import hook_notes
 from hookscope.pytorch.reference import Reference, run_eagerly, seed_generators
 from hookscope.pytorch.state import device_of, export_settings, replace_weights
 from hookscope.pytorch.structure import Inputs
-from hookscope.pytorch.tracing import Plan, quiet, trace
+from hookscope.pytorch.tracing import FRAMEWORK, Plan, quiet, trace
 from hookscope.pytorch.variants import trace_variants
 
-_OLDEST_TORCH = (2, 10)
+_OLDEST_TORCH = "2.10.0.dev0"  # Compared as a version, not as text.
 # Wide enough for another choice of kernel, far too narrow for another computation.
 _TRACE_TOLERANCE = {torch.float16: 2e-2, torch.bfloat16: 5e-2}
 _DEFAULT_TRACE_TOLERANCE = 1e-3
 
 
 def _failure(what: str, error: Exception, way_out: str) -> ExportError:
-    lines = failing_lines(error, Path(torch.__file__).parent)
+    lines = [f"{at.filename}:{at.lineno}: {at.line}" for at in failing_frames(error, FRAMEWORK)]
     return ExportError("\n  ".join([what, *lines, summary(error), way_out]))
 
 
@@ -99,16 +99,16 @@ def _trace_most_general(
 ) -> tuple[ExportedProgram, Plan, list[Note]]:
     """Trace with as many open sizes as the model allows. Raises the last attempt's error."""
     obstacle = ""
-    plans = list(shapes.plans(inputs))
+    plans = list(shapes.plans(inputs, reference.signatures))
     for plan in plans:
         is_last = plan is plans[-1]
         try:
-            program = trace(model, plan, reference.signatures)
+            program = trace(model, plan)
         except Exception as error:
             if is_last:
                 raise
             if plan.inputs is inputs:
-                obstacle = f"With open sizes the trace failed. {summary(error)}"
+                obstacle = f"With open sizes the trace failed. {located_summary(error, FRAMEWORK)}"
             continue
         if shapes.fixes_other_sizes(program, inputs):
             continue

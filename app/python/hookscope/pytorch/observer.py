@@ -66,14 +66,14 @@ class Observer:
         if not torch.is_grad_enabled() or _autocast_depth() != self._root_autocast_depth:
             self._obstacles[path] = "it is called inside a no_grad or autocast block"
         given = (args, kwargs)
-        first_node = torch.autograd._get_sequence_nr()
+        first_node = torch._C._autograd._get_sequence_nr()
         self._open.append(_Call(path, structure.leaves(given), _layout(given), first_node))
 
     def _leave(self, module: nn.Module, args: Any, kwargs: Any, output: Any = None) -> None:
         if torch.compiler.is_dynamo_compiling() or id(module) not in self._paths or not self._open:
             return
         call = self._open.pop()
-        call.end_node = torch.autograd._get_sequence_nr()
+        call.end_node = torch._C._autograd._get_sequence_nr()
         self._closed.append(call)
         layouts = (call.layout, _layout(output))
         if holder := structure.opaque_holder((args, kwargs, output)):
@@ -110,7 +110,7 @@ class Observer:
         notes = []
         for node in _backward_nodes(outputs):
             function = getattr(node, "_forward_cls", None)
-            if function is None or function.__module__.startswith("torch."):
+            if function is None or function.__module__.startswith("torch._"):
                 continue
             # Calls close innermost first.
             number = node._sequence_nr()

@@ -56,4 +56,6 @@ def run(program: ExportedProgram, inputs: Inputs) -> list[Any]:
     with torch.no_grad():
         results = program.graph_module(*structure.map_tensors(flat, torch.clone))
     specs = program.graph_signature.output_specs
-    return [r for r, spec in zip(results, specs, strict=True) if spec.kind == OutputKind.USER_OUTPUT]
+    return [
+        r for r, spec in zip(results, specs, strict=True) if spec.kind == OutputKind.USER_OUTPUT
+    ]

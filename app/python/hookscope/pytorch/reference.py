@@ -134,6 +134,7 @@ def run_eagerly(model: nn.Module, inputs: Inputs) -> Reference:
         wanted: dict[int | str, torch.Tensor] = {
             index: tensor for index, tensor in enumerate(sources.tensors()) if tensor.requires_grad
         }
-        _add_gradients(reference, {**wanted, **_sample_parameters(model)})
+        wanted.update(_sample_parameters(model).items())
+        _add_gradients(reference, wanted)
         reference.outputs = {index: output.detach() for index, output in outputs.items()}
         return reference

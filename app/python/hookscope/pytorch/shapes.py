@@ -31,22 +31,24 @@ def _batch_and_sequence_axes(tensors: list[torch.Tensor]) -> list[list[int]]:
 
 
 def _with_batch_of_two(tensor: torch.Tensor) -> torch.Tensor:
-    return torch.cat([tensor, tensor]) if tensor.shape[:1] == (1,) else tensor
+    # A lone float is more likely a scale than a batch, while a lone integer is a label.
+    is_batch = tensor.shape[:1] == (1,) and (tensor.dim() > 1 or not tensor.is_floating_point())
+    return torch.cat([tensor, tensor]) if is_batch else tensor
 
 
-def plans(inputs: Inputs) -> Iterator[Plan]:
+def plans(inputs: Inputs, signatures: tuple[str, ...]) -> Iterator[Plan]:
     """Ways to trace, from the most general to fixed sizes."""
     tensors = inputs.tensors()
     general = _batch_and_sequence_axes(tensors)
     # The tracer takes a size of one for a constant.
     if {tensor.shape[0] for tensor in tensors if tensor.dim() > 1} == {1}:
-        yield Plan(inputs.map(lambda t: _with_batch_of_two(t) if t.dim() > 1 else t), general)
-    yield Plan(inputs, general)
+        yield Plan(inputs.map(_with_batch_of_two), general, signatures)
+    yield Plan(inputs, general, signatures)
     batch_only = [axes[:1] for axes in general]
     if batch_only != general:
-        yield Plan(inputs, batch_only)
+        yield Plan(inputs, batch_only, signatures)
     if any(general):
-        yield Plan(inputs, [[] for _ in tensors])
+        yield Plan(inputs, [[] for _ in tensors], signatures)
 
 
 def _is_fixed(size: int | torch.SymInt) -> bool:
@@ -69,11 +71,9 @@ def notes(program: ExportedProgram, inputs: Inputs, obstacle: str) -> list[Note]
         input_names(program), input_shapes(program), inputs.tensors(), strict=True
     ):
         is_tokens = tensor.dim() == 2 and not tensor.is_floating_point()
-        axes = ("batch size", "length") if is_tokens else ("batch size",) * (tensor.dim() > 1)
+        axes = (0, 1) if is_tokens else (0,) if tensor.dim() > 1 else ()
         fixed += [
-            f"the {axis} of {name} is {size}"
-            for axis, size in zip(axes, shape, strict=False)
-            if _is_fixed(size)
+            f"{name}.shape[{axis}] is {shape[axis]}" for axis in axes if _is_fixed(shape[axis])
         ]
     found = []
     if fixed or obstacle:
@@ -81,10 +81,7 @@ def notes(program: ExportedProgram, inputs: Inputs, obstacle: str) -> list[Note]
         text += f": {', '.join(fixed)}." if fixed else "."
         found.append(Note("static-shape", "", f"{text} {obstacle}".strip()))
     if conditions := _remainder_conditions(program):
-        text = (
-            "The model chose its path by an input's size. The graph is right only where "
-            f"{' and '.join(conditions)}."
-        )
+        text = f"The graph is right only for input sizes where {' and '.join(conditions)}."
         found.append(Note("shape-branch", "", text))
     return found
 

@@ -50,7 +50,7 @@ def replace_weights(
     parameter: Callable[[torch.Tensor], torch.Tensor],
     buffer: Callable[[torch.Tensor], torch.Tensor],
 ) -> None:
-    """Give a borrowed model other weights, keeping tied ones tied, and its own tensor attributes."""
+    """Give a borrowed model other weights (tied ones stay tied) and copies of other tensors."""
     replaced: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
 
     def substitute(store: dict[str, Any], make: Callable[[torch.Tensor], torch.Tensor]) -> None:
@@ -61,6 +61,7 @@ def replace_weights(
                 new = make(old.detach())
                 if isinstance(old, nn.Parameter):
                     new = nn.Parameter(new, requires_grad=new.is_floating_point())
+                vars(new).update(vars(old))
                 replaced[id(old)] = (old, new)
             store[name] = replaced[id(old)][1]
 

@@ -20,7 +20,9 @@ def _children(value: Any) -> dict[Any, Any] | list[Any] | None:
     if type(value) in pytree.SUPPORTED_NODES:
         return list(pytree.SUPPORTED_NODES[type(value)].flatten_fn(value)[0])
     if dataclasses.is_dataclass(value) and not isinstance(value, torch.nn.Module):
-        fields = {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+        fields = {
+            field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)
+        }
         # One without tensors is a configuration, whose many fields would only be clutter.
         return fields if holds_tensors(fields) else None
     return None

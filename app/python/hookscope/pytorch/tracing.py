@@ -1,29 +1,36 @@
 """One run of `torch.export`, with the hooks that make its graph fit for debugging."""
 
 import contextlib
+import inspect
 import io
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import fx, nn
 from torch.export import Dim, ExportedProgram, ShapesCollection
+from torch.utils import _pytree as pytree
 
 from hookscope.pytorch import aliases, structure
+from hookscope.pytorch.signatures import SignatureAdapter
 from hookscope.pytorch.state import borrowed
 from hookscope.pytorch.structure import Inputs
 from hookscope.sources import shorten_trace
 
+FRAMEWORK = Path(torch.__file__).parent
+
 
 @dataclass(frozen=True)
 class Plan:
-    """The inputs to trace with and, for each of their tensors, the axes that may vary."""
+    """The inputs, the axes of each tensor that may vary, and the modules that keep a signature."""
 
     inputs: Inputs
     dynamic_axes: list[list[int]]
+    signatures: tuple[str, ...]
 
 
 @contextlib.contextmanager
@@ -39,40 +46,30 @@ def quiet() -> Iterator[None]:
         logging.disable(level)
 
 
-def _is_signature_hook(hook: Callable[..., Any]) -> bool:
-    return getattr(hook, "__module__", "") == "torch._export.wrappers"
+def _spell_out_parameters(model: nn.Module, inputs: Inputs) -> None:
+    """Give `forward` a signature of exactly these inputs: open sizes fail with `**kwargs`."""
+    original = model.forward
+    declared = inspect.signature(original).parameters.values()
+    names = [p.name for p in declared if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    rest = next((p.name for p in declared if p.kind == p.VAR_POSITIONAL), "args")
+    names += [f"{rest}_{index}" for index in range(len(inputs.args))]
+
+    # The tracer calls a stand-in for the model, which tells apart the names of a shared module.
+    stand_ins: list[nn.Module] = []
+    model.register_forward_pre_hook(lambda called, _: stand_ins.append(called))
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if inspect.ismethod(original) and original.__self__ is model:
+            return original.__func__(stand_ins[-1], *args, **kwargs)
+        return original(*args, **kwargs)
+
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    parameters = [inspect.Parameter(n, kind) for n in (*names[: len(inputs.args)], *inputs.kwargs)]
+    vars(call)["__signature__"] = inspect.Signature(parameters)
+    vars(model)["forward"] = call
 
 
-def _show_plain_values(module: nn.Module) -> None:
-    """Let PyTorch's signature hooks see plain copies, while the module gets the real values.
-
-    They refuse a dtype, a named tuple or a symbolic size, any of which would cost the signature.
-    """
-    calls: list[Any] = []
-
-    def wrap_pre_hook(hook: Callable[..., Any]) -> Callable[..., None]:
-        def enter(called: nn.Module, args: Any, kwargs: Any) -> None:
-            if not torch.compiler.is_dynamo_compiling():
-                calls.append(structure.plain((args, kwargs)))
-                hook(called, *calls[-1])
-
-        return enter
-
-    def wrap_hook(hook: Callable[..., Any]) -> Callable[..., None]:
-        def leave(called: nn.Module, _args: Any, _kwargs: Any, output: Any) -> None:
-            if not torch.compiler.is_dynamo_compiling():
-                hook(called, *calls.pop(), structure.plain(output))
-
-        return leave
-
-    for hooks, wrap in (
-        (module._forward_pre_hooks, wrap_pre_hook),
-        (module._forward_hooks, wrap_hook),
-    ):
-        hooks.update({key: wrap(hook) for key, hook in hooks.items() if _is_signature_hook(hook)})
-
-
-def _hook_root(model: nn.Module, inputs: Inputs) -> None:
+def _hook_root(model: nn.Module, inputs: Inputs, adapter: SignatureAdapter) -> None:
     """Hand the model its own kinds of containers, and the exporter plain ones."""
     modules = list(model.modules())
     mode = contextlib.ExitStack()
@@ -80,7 +77,7 @@ def _hook_root(model: nn.Module, inputs: Inputs) -> None:
     def enter(_: nn.Module, args: Any, kwargs: Any) -> Any:
         # PyTorch's hooks and modes are in place only now, and ours must go around them.
         for module in modules:
-            _show_plain_values(module)
+            adapter.adapt_hooks(module)
         mode.enter_context(aliases.KeepInputNames())
         traced = iter(structure.tensors((args, [kwargs[name] for name in inputs.kwargs])))
         call = inputs.map(lambda _: next(traced))
@@ -88,20 +85,11 @@ def _hook_root(model: nn.Module, inputs: Inputs) -> None:
 
     def leave(_: nn.Module, _args: Any, output: Any) -> Any:
         mode.close()
-        return structure.plain(output)
+        # PyTorch cannot load a graph that returns text.
+        return pytree.tree_map_only(str, lambda _: None, structure.plain(output))
 
     model.register_forward_pre_hook(enter, with_kwargs=True, prepend=True)
     model.register_forward_hook(leave, always_call=True)
-
-
-def _tidy(program: ExportedProgram) -> None:
-    for entry in program.module_call_graph:
-        signature = entry.signature
-        # A module with two names gets a signature under both, but only the called one is filled.
-        if entry.fqn and signature and len(signature.outputs) != signature.out_spec.num_leaves:
-            entry.signature = None
-    aliases.remove_needless_aliases(program)
-    shorten_source_paths(program)
 
 
 def shorten_source_paths(program: ExportedProgram) -> None:
@@ -114,21 +102,25 @@ def shorten_source_paths(program: ExportedProgram) -> None:
                 node.meta["stack_trace"] = short[trace]
 
 
-def trace(model: nn.Module, plan: Plan, signatures: tuple[str, ...]) -> ExportedProgram:
-    shapes = ShapesCollection()  # type: ignore[no-untyped-call]
+def trace(model: nn.Module, plan: Plan) -> ExportedProgram:
+    shapes: Any = ShapesCollection()
     for tensor, axes in zip(plan.inputs.tensors(), plan.dynamic_axes, strict=True):
         if axes:
             shapes[tensor] = dict.fromkeys(axes, Dim.AUTO)
+    adapter = SignatureAdapter()
     with borrowed(model), quiet():
         for module in list(model.modules())[1:]:
             aliases.separate_arguments_and_results(module)
-        _hook_root(model, plan.inputs)
+        _spell_out_parameters(model, plan.inputs)
+        _hook_root(model, plan.inputs, adapter)
         program = torch.export.export(
             model,
             *plan.inputs.plain(),
             dynamic_shapes=shapes if any(plan.dynamic_axes) else None,
-            preserve_module_call_signature=signatures,
+            preserve_module_call_signature=plan.signatures,
             strict=False,
         )
-    _tidy(program)
+    adapter.finish(program)
+    aliases.remove_needless_aliases(program)
+    shorten_source_paths(program)
     return program
