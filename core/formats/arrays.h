@@ -17,6 +17,12 @@ struct NamedArray {
 
 /// `.npy`, `.npz`, `.safetensors`, `.csv` or a tensor file of `torch.save`, by extension. Errors name the file.
 std::vector<NamedArray> readArrays(const Path& path);
+/// The array of that name, whatever else the file holds; with no `key`, the only one. `columns` is the width that
+/// the caller expects, or 0: it settles whether `1,5` in a CSV file is one number or two.
+StoredTensor readArray(const Path& path, const std::string& key, int64_t columns = 0);
+/// True for the extensions of text tables, whose one array always has rows and columns.
+bool isTableFile(const Path& path);
+
 std::vector<NamedArray> readSafetensors(const Bytes& bytes);
 /// What `torch.save` wrote, parsed as data: tensors in lists and dicts.
 Tree<StoredTensor> readTorchSave(const Bytes& bytes);

@@ -8,7 +8,7 @@
 
 namespace hookscope {
 
-/// A zip archive held in memory.
+/// A zip archive held in memory. Several threads may read from it.
 class ZipReader {
  public:
   explicit ZipReader(Bytes archive);
@@ -18,6 +18,8 @@ class ZipReader {
   bool contains(const std::string& name) const;
   /// An uncompressed entry is a slice of the archive, with no copy.
   Bytes read(const std::string& name) const;
+  /// A copy that was compared with the entry's checksum, which read() does only for a compressed entry.
+  Bytes readChecked(const std::string& name) const;
 
  private:
   struct State;

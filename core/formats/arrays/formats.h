@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/base/atomic_file.h"
+#include "core/formats/arrays.h"
+
+// The formats behind arrays.h.
+namespace hookscope {
+
+/// An array that is read only if it is wanted, so that one of an unsupported kind does not hide the others.
+struct ListedArray {
+  std::string name;
+  std::function<StoredTensor()> read;
+};
+
+std::vector<NamedArray> readAll(const std::vector<ListedArray>& listed);
+
+StoredTensor readNpy(const Bytes& bytes);
+std::string encodeNpy(const Tensor& tensor);
+
+std::vector<ListedArray> listNpz(const Bytes& bytes);
+void writeNpz(AtomicFile& file, const std::vector<ArrayToWrite>& arrays);
+
+std::vector<ListedArray> listSafetensors(const Bytes& bytes);
+void writeSafetensors(AtomicFile& file, const std::vector<ArrayToWrite>& arrays);
+
+/// Nested tensors are named by their keys and positions, joined with dots.
+std::vector<ListedArray> listTorchSave(const Bytes& bytes);
+
+/// Rows by columns: int64 if every cell is written as a whole number, else float64. For `columns`, see readArray().
+StoredTensor readCsv(const Bytes& bytes, const std::string& fileName, int64_t columns);
+
+}  // namespace hookscope
