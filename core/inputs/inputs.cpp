@@ -1,0 +1,142 @@
+#include "core/inputs/inputs.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "core/formats/arrays.h"
+#include "core/inputs/conversion.h"
+#include "core/inputs/generated.h"
+#include "core/inputs/sizes.h"
+
+namespace hookscope {
+namespace {
+
+using Source = InputSpec::Source;
+
+/// A copy, so that saving the file again cannot change a run that is under way or on show.
+Tensor readInputFile(const InputSpec& spec, const Value& input) {
+  int64_t columns = 0;
+  if (input.shape && input.shape->size() < 2) columns = 1;
+  if (input.shape && input.shape->size() >= 2 && !input.shape->back().isDynamic()) columns = input.shape->back().size;
+  StoredTensor stored = readArray(spec.path, spec.key, columns);
+  if (stored.decodesInPlace()) stored.bytes = Bytes::from(std::string(stored.bytes.view()));
+  return stored.decode();
+}
+
+Error unsupportedSource(std::string_view kind, std::string_view how) {
+  return error("{} as an input is not supported yet", kind)
+      .withHint(fmt::format("{} in Python, save the result with numpy.save, and give it as `file`.", how));
+}
+
+class Resolver {
+ public:
+  Resolver(const Model& model, const std::vector<InputSpec>& specs)
+      : model_(model), ids_(model.graph.main.inputs), specs_(ids_.size()), tensors_(ids_.size()) {
+    for (const InputSpec& spec : specs) {
+      const InputSpec*& slot = specs_[indexOf(spec)];
+      if (slot != nullptr) throw error("input \"{}\" is given twice", spec.name).at(spec.place);
+      slot = &spec;
+    }
+  }
+
+  /// Each round leaves the next to follow the sizes that it set.
+  Tensors resolve() {
+    for (const auto round : {&Resolver::given, &Resolver::example, &Resolver::generated}) {
+      for (size_t index = 0; index < ids_.size(); ++index) {
+        if (!tensors_[index].defined()) fill(index, round);
+      }
+    }
+    return tensors_;
+  }
+
+ private:
+  const Value& input(size_t index) const { return model_.graph.values[ids_[index]]; }
+
+  size_t indexOf(const InputSpec& spec) const {
+    std::vector<std::string> names;
+    names.reserve(ids_.size());
+    for (size_t index = 0; index < ids_.size(); ++index) names.push_back(input(index).name);
+    // torch.export puts the names of forward()'s arguments in lower case.
+    for (const std::string& name : {spec.name, lowerCase(spec.name)}) {
+      if (const auto found = std::ranges::find(names, name); found != names.end()) return found - names.begin();
+    }
+    throw error("the model has no input \"{}\"", spec.name)
+        .withHint(names.empty() ? "It takes no inputs." : suggestion(spec.name, names))
+        .at(spec.place);
+  }
+
+  void fill(size_t index, Tensor (Resolver::*round)(size_t) const) {
+    try {
+      const Tensor tensor = (this->*round)(index);
+      if (!tensor.defined()) return;
+      sizes_.bind(input(index), tensor.shape());
+      tensors_[index] = convertInput(tensor, input(index)).asNumber(input(index).isNumber);
+    } catch (Error& failure) {
+      const InputSpec* const spec = specs_[index];
+      if (spec != nullptr && spec->source == Source::File && !failure.place()) {
+        failure.within(spec->path.filename().string());
+      }
+      failure.within(fmt::format("input \"{}\"", input(index).name));
+      if (spec != nullptr) failure.at(spec->place);
+      throw;
+    }
+  }
+
+  Tensor fitted(size_t index, const Tensor& tensor, bool isTable) const {
+    const Tensor flat = tensor.contiguous();
+    const Shape shape = plainShape(input(index), tensor.shape(), isTable);
+    return shape == flat.shape() ? flat : flat.viewAs(shape, rowMajorStrides(shape), flat.offset());
+  }
+
+  Tensor given(size_t index) const {
+    const InputSpec* const spec = specs_[index];
+    if (spec == nullptr) return {};
+    switch (spec->source) {
+      case Source::File:
+        return fitted(index, readInputFile(*spec, input(index)), isTableFile(spec->path));
+      case Source::Values:
+        if (!spec->values.defined()) fail("it has no values");
+        return fitted(index, spec->values, false);
+      case Source::Text:
+        throw unsupportedSource("text", "Tokenize it");
+      case Source::Image:
+        throw unsupportedSource("an image", "Preprocess it");
+      case Source::Audio:
+        throw unsupportedSource("audio", "Extract its features");
+      default:
+        if (!spec->shape) return {};
+        const Shape shape = plainShape(input(index), *spec->shape, false);
+        InputSizes(sizes_).bind(input(index), shape);  // Before a mistyped shape takes the memory.
+        return randomInput(model_, ids_[index], shape, spec->text, spec->seed);
+    }
+  }
+
+  Tensor example(size_t index) const {
+    const auto found = model_.exampleInputs.find(input(index).name);
+    if (found == model_.exampleInputs.end() || !sizes_.fits(input(index), found->second.shape())) return {};
+    const InputSpec* const random = specs_[index];
+    if (random == nullptr) return found->second;
+    return randomInput(model_, ids_[index], found->second.shape(), random->text, random->seed);
+  }
+
+  Tensor generated(size_t index) const {
+    const Shape shape = sizes_.choose(input(index));
+    const InputSpec* const random = specs_[index];
+    if (random == nullptr) return defaultInput(model_, ids_[index], shape, index);
+    return randomInput(model_, ids_[index], shape, random->text, random->seed);
+  }
+
+  const Model& model_;
+  const std::vector<ValueId>& ids_;
+  std::vector<const InputSpec*> specs_;
+  Tensors tensors_;
+  InputSizes sizes_;
+};
+
+}  // namespace
+
+Tensors resolveInputs(const Model& model, const std::vector<InputSpec>& specs) {
+  return Resolver(model, specs).resolve();
+}
+
+}  // namespace hookscope
