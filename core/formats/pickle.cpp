@@ -177,6 +177,8 @@ class Machine {
       case Opcode::Proto:
         if (const uint64_t protocol = number(1); protocol > 5) fail("pickle protocol {} is not supported", protocol);
         return;
+      case Opcode::Stop:
+        return;
       case Opcode::Frame:
         return static_cast<void>(number(8));
       case Opcode::Mark:

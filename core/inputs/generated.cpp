@@ -54,7 +54,7 @@ int64_t rowsIndexedBy(const Model& model, ValueId input) {
   const Graph& graph = model.graph;
   int64_t rows = 0;
   for (const Node& node : graph.nodes) {
-    if (!node.op || (node.op->name != "embedding" && node.op->name != "gather")) continue;
+    if (!node.op || (node.op->canonical != "embedding" && node.op->canonical != "gather")) continue;
     const std::vector<ValueId> operands = node.args.leaves();
     if (operands.size() != 2 || graph.origin(operands[1]) != input) continue;
     const ValueId table = graph.origin(operands[0]);
