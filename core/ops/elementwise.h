@@ -21,6 +21,9 @@ Tensor div(const Tensor& a, const Tensor& b);
 Tensor floorDivide(const Tensor& a, const Tensor& b);
 /// With the divisor's sign, as in Python.
 Tensor remainder(const Tensor& a, const Tensor& b);
+/// Rounds towards zero, and its remainder has the dividend's sign, as in C.
+Tensor truncDivide(const Tensor& a, const Tensor& b);
+Tensor fmod(const Tensor& a, const Tensor& b);
 Tensor pow(const Tensor& a, const Tensor& b);
 Tensor maximum(const Tensor& a, const Tensor& b);
 Tensor minimum(const Tensor& a, const Tensor& b);
@@ -34,6 +37,8 @@ Tensor bitwiseAnd(const Tensor& a, const Tensor& b);
 Tensor bitwiseOr(const Tensor& a, const Tensor& b);
 Tensor bitwiseXor(const Tensor& a, const Tensor& b);
 Tensor bitwiseNot(const Tensor& x);
+Tensor shiftLeft(const Tensor& a, const Tensor& b);
+Tensor shiftRight(const Tensor& a, const Tensor& b);
 Tensor logicalNot(const Tensor& x);
 Tensor isNan(const Tensor& x);
 Tensor isInf(const Tensor& x);

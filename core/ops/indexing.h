@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/tensor/tensor.h"
 
 /// Negative indices count from the end. One out of range is an Error that names it and the size.
@@ -12,5 +14,9 @@ Tensor gather(const Tensor& x, int64_t axis, const Tensor& indices);
 Tensor index(const Tensor& x, const Tensors& indices);
 /// A copy of `x` with `x[indices] = values`, or `+=`, in x's dtype.
 Tensor indexPut(const Tensor& x, const Tensors& indices, const Tensor& values, bool accumulate = false);
+/// Rows of `weight`. Ids may not be negative, and the row `paddingId` gets no gradient.
+Tensor embedding(const Tensor& weight, const Tensor& ids, std::optional<int64_t> paddingId = {});
+/// The coordinates of the elements other than zero, as [count, rank].
+Tensor nonzero(const Tensor& x);
 
 }  // namespace hookscope::ops
