@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/error.h"
 
@@ -22,7 +23,15 @@ HookId newHookId();
 
 /// Where the values of a table's keys stand in the session file. It never counts in a comparison.
 struct KeyPlaces {
-  std::map<std::string, FilePlace> byKey;
+  /// A stretch of a string that stands in the file as it reads. Each new line and each escape starts another.
+  struct Run {
+    int offset = 0;  ///< In the string's value.
+    std::string text;
+    FilePlace place;
+  };
+
+  std::map<std::string, FilePlace> byKey;  ///< The items of a list are there too, as `keep.0`.
+  std::map<std::string, std::vector<Run>> runsByKey;
 
   /// Marks `error` as being about `key`, and points it at the file's line; at its span, if it has one.
   Error& locate(Error& error, const std::string& key) const;
