@@ -150,7 +150,7 @@ Labels parseLabels(std::string_view subscripts, int64_t ellipsisAxes) {
 
 Tensor einsum(std::string_view equation, const Tensors& operands) {
   const size_t arrow = equation.find("->");
-  const std::vector<std::string_view> inputs = split(equation.substr(0, arrow), ',');
+  const std::vector<std::string_view> inputs = hookscope::split(equation.substr(0, arrow), ',');
   if (operands.empty() || inputs.size() != operands.size()) {
     fail("the equation \"{}\" is for {} tensors, not {}", equation, inputs.size(), operands.size());
   }

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <limits>
+
+#include "core/base/error.h"
+#include "core/ops/layout.h"
+#include "core/tensor/statistics.h"
+#include "tests/core/ops/gradient_check.h"
+
+namespace hookscope::ops::network {
+
+using ::testing::ElementsAre;
+using ::testing::IsNan;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
+
+inline Tensor floats(const std::vector<double>& values, const Shape& shape) { return Tensor::fromValues(values, shape); }
+
+inline auto nearly(const std::vector<double>& values) {
+  return ::testing::Pointwise(::testing::DoubleNear(1e-5), values);
+}
+
+inline auto failsWith(const std::string& text) { return ::testing::ThrowsMessage<Error>(::testing::HasSubstr(text)); }
+
+/// Float64 takes plain loops, which finite differences can check. Float32 takes the tuned kernels, and must give
+/// the same values and gradients.
+inline void expectRightInBothPrecisions(const TensorFunction& f, const Tensors& inputs) {
+  EXPECT_TRUE(gradientsMatch(f, inputs));
+  Tensors singles;
+  for (const Tensor& input : inputs) singles.push_back(cast(input, DType::Float32));
+  const Tensor exact = f(inputs);
+  EXPECT_LT(relativeError(cast(f(singles), DType::Float64), exact), 1e-5);
+  const Tensor cotangent = sample(exact.shape(), 7);
+  const Tensors expected = gradientsOf(f, inputs, cotangent);
+  const Tensors actual = gradientsOf(f, singles, cast(cotangent, DType::Float32));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    EXPECT_LT(relativeError(cast(actual[i], DType::Float64), expected[i]), 1e-5) << "the gradient of input " << i;
+  }
+}
+
+}  // namespace hookscope::ops::network
