@@ -1,6 +1,5 @@
 #include "core/ops/loss.h"
 
-#include "core/ops/activation.h"
 #include "core/ops/autograd.h"
 #include "core/ops/create.h"
 #include "core/ops/indexing.h"
@@ -96,6 +95,16 @@ Tensor roundedAbs(const Tensor& difference, double edge, double slope) {
   });
 }
 
+Tensor logOfSigmoid(const Tensor& x) { return minimum(x, Tensor::number(0)) - log1p(exp(-abs(x))); }
+
+/// It is 0 at 0, where PyTorch's gradient is NaN.
+Tensor timesOwnLog(const Tensor& input) {
+  const Tensor x = input.detached();
+  const Tensor values = where(compare(x, Comparison::Equal, Tensor::number(0)), x, x * log(x));
+  return recordGradient(values, {input},
+                        [x](const Tensor& grad, const Needs&) { return Tensors{grad * (log(x) + x / x)}; });
+}
+
 Tensor weighted(const Tensor& losses, const Tensor& weight) {
   return weight.defined() ? losses * asWorking(weight.detached(), losses.dtype()) : losses;
 }
@@ -159,9 +168,8 @@ Tensor huberLoss(const Tensor& x, const Tensor& target, double delta) {
 
 Tensor smoothL1Loss(const Tensor& x, const Tensor& target, double beta) {
   if (!(beta >= 0)) fail("the beta of a smooth L1 loss must not be negative, and is {}", beta);
-  return elementLoss(x, target, [&](const Tensor& a, const Tensor& b) {
-    return beta == 0 ? abs(a - b) : roundedAbs(a - b, beta, 1);
-  });
+  return elementLoss(
+      x, target, [&](const Tensor& a, const Tensor& b) { return beta == 0 ? abs(a - b) : roundedAbs(a - b, beta, 1); });
 }
 
 Tensor binaryCrossEntropy(const Tensor& probabilities, const Tensor& target, const Tensor& weight) {
@@ -189,10 +197,10 @@ Tensor binaryCrossEntropyWithLogits(const Tensor& logits, const Tensor& target, 
     const Tensor t = wanted.detached();
     const Tensor extra =
         positiveWeight.defined() ? asWorking(positiveWeight.detached(), x.dtype()) - 1 : zeros({}, x.dtype());
-    const Tensor losses = (1 - t) * x - logSigmoid(x) * (extra * t + 1);
+    const Tensor losses = (1 - t) * x - logOfSigmoid(x) * (extra * t + 1);
     const auto rule = [x, t, extra](const Tensor& grad, const Needs& needs) {
       return Tensors{grad * ((extra * t + 1) * sigmoid(x) - (extra + 1) * t),
-                     needs[1] ? grad * -(x + extra * logSigmoid(x)) : Tensor()};
+                     needs[1] ? grad * -(x + extra * logOfSigmoid(x)) : Tensor()};
     };
     return weighted(recordGradient(losses, {input, wanted}, rule), weight);
   });
@@ -200,7 +208,7 @@ Tensor binaryCrossEntropyWithLogits(const Tensor& logits, const Tensor& target, 
 
 Tensor klDivergence(const Tensor& logProbabilities, const Tensor& target, bool targetIsLog) {
   return elementLoss(logProbabilities, target, [&](const Tensor& x, const Tensor& t) {
-    return targetIsLog ? exp(t) * (t - x) : xlogy(t, t) - t * x;
+    return targetIsLog ? exp(t) * (t - x) : timesOwnLog(t) - t * x;
   });
 }
 

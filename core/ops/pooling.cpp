@@ -52,9 +52,9 @@ Axis adaptiveAxis(int64_t size, int64_t places) {
 
 /// One window. Its offsets lead to `lanes` neighbouring elements, which are pooled side by side.
 struct Cell {
-  int64_t input;      ///< Where its image starts.
-  int64_t output;     ///< Where its results go.
-  const Ints& taps;   ///< Row-major positions in the image.
+  int64_t input;     ///< Where its image starts.
+  int64_t output;    ///< Where its results go.
+  const Ints& taps;  ///< Row-major positions in the image.
   int64_t paddedCount;
 };
 

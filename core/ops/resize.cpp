@@ -45,7 +45,8 @@ class Sampler {
     const double past = std::clamp<Real>(at - below, 0, 1);
     if (isLinear) return {{inside(below), 1 - past}, {inside(below + 1), past}};
     Taps result;
-    for (const int offset : {-1, 0, 1, 2}) result.push_back({inside(below + offset), cubicWeight(offset - past, -0.75)});
+    for (const int offset : {-1, 0, 1, 2})
+      result.push_back({inside(below + offset), cubicWeight(offset - past, -0.75)});
     return result;
   }
 

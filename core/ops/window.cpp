@@ -36,7 +36,8 @@ Window Window::completed(int axes) const {
 Shape Window::placesIn(const Shape& sizes, bool roundUp) const {
   Shape places;
   for (int axis = 0; axis < axes(); ++axis) {
-    const int64_t room = sizes[axis] + padBefore[axis] + padAfter[axis] - reach(axis) + (roundUp ? stride[axis] - 1 : 0);
+    const int64_t room =
+        sizes[axis] + padBefore[axis] + padAfter[axis] - reach(axis) + (roundUp ? stride[axis] - 1 : 0);
     int64_t count = room < 0 ? 0 : room / stride[axis] + 1;
     if (roundUp && (count - 1) * stride[axis] >= sizes[axis] + padBefore[axis]) --count;
     if (count < 1) {

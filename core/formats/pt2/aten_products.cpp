@@ -62,7 +62,8 @@ Tensor trilinear(const Arguments& a) {
 }  // namespace
 
 void addProducts(AtenTable& table) {
-  table.add("linear", [](const Arguments& a) { return ops::linear(a["input"], a["weight"], a.optionalTensor("bias")); });
+  table.add("linear",
+            [](const Arguments& a) { return ops::linear(a["input"], a["weight"], a.optionalTensor("bias")); });
   table.add({"matmul", "linalg_matmul", "vdot"}, product("other"));
   table.add({"mm", "bmm"}, product("mat2"));
   table.add("mv", product("vec"));

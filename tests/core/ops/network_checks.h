@@ -17,7 +17,9 @@ using ::testing::IsNan;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
 
-inline Tensor floats(const std::vector<double>& values, const Shape& shape) { return Tensor::fromValues(values, shape); }
+inline Tensor floats(const std::vector<double>& values, const Shape& shape) {
+  return Tensor::fromValues(values, shape);
+}
 
 inline auto nearly(const std::vector<double>& values) {
   return ::testing::Pointwise(::testing::DoubleNear(1e-5), values);
