@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Installs what is missing, configures and builds.
+
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+# shellcheck source=scripts/lib/packages.sh
+source "$root/scripts/lib/packages.sh"
+
+build_dir=$root/build/release
+
+is_configured() { [[ -f $build_dir/build.ninja && -f $build_dir/CMakeCache.txt ]]; }
+
+# CMake refuses a cache that was made before the checkout was moved or copied.
+forget_moved_build() {
+  local home
+  home=$(sed -n 's/^CMAKE_HOME_DIRECTORY:INTERNAL=//p' "$build_dir/CMakeCache.txt" 2>/dev/null) || return 0
+  [[ $home -ef $root ]] || rm -rf "$build_dir/CMakeCache.txt" "$build_dir/CMakeFiles"
+}
+
+configure() {
+  forget_moved_build
+  if is_configured; then
+    # A newer checkout may need more. If that cannot be installed, the build names it.
+    install_packages "${required_packages[@]}" || true
+    return
+  fi
+  if ! install_packages "${required_packages[@]}" -- "${optional_packages[@]}"; then
+    list_packages
+    say "packages cannot be installed automatically here; looking for the ones that are present"
+  fi
+  have cmake || die "CMake is missing"
+  (cd "$root" && cmake --preset release --log-level=WARNING >&2) ||
+    die "CMake could not configure the build; see its message above"
+}
+
+# build [TARGET...] says nothing when there is nothing to do. Without a target it only configures.
+build() (
+  mkdir -p "$build_dir"
+  if have flock; then
+    exec 9>"$build_dir/.lock"
+    flock 9 # Two builds in one folder would spoil each other's files.
+  fi
+  configure
+  (($# > 0)) || return 0
+  cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}" --target "$@" 2>&1 9>&- |
+    { grep --line-buffered -v -e 'Re-checking globbed directories' -e '^ninja: no work to do' || true; } >&2 ||
+    die "the build failed"
+) </dev/null
