@@ -12,6 +12,16 @@ std::string declaredShape(const Value& value) {
   return "[" + join(sizes, ", ") + "]";
 }
 
+ValueId Graph::addBinding(ValueId outer) {
+  const Value& source = values[outer];
+  values.push_back({.name = source.name,
+                    .dtype = source.dtype,
+                    .shape = source.shape,
+                    .isNumber = source.isNumber,
+                    .boundTo = outer});
+  return static_cast<ValueId>(values.size() - 1);
+}
+
 ValueId Graph::origin(ValueId value) const {
   while (values[value].boundTo != kNone) value = values[value].boundTo;
   return value;

@@ -74,7 +74,7 @@ struct Node {
     /// args: trip count or None, condition or None, states. The one region maps (iteration, condition, states)
     /// to (condition, states, rows). Outputs: the last states, then each kind of row stacked on a new axis 0.
     Loop,
-    /// The one region takes the leaves of `args`, computes in float32, and is rounded once.
+    /// The one region takes the leaves of `args` and `kwargs`, computes in float32, and is rounded once.
     Composite,
   };
 
@@ -127,6 +127,8 @@ struct Graph {
 
   /// Follows bindings out to the value that an op, an input or a weight gives.
   ValueId origin(ValueId value) const;
+  /// A new value that is bound to `outer`.
+  ValueId addBinding(ValueId outer);
 };
 
 /// Calls `visit(step)` for each step in running order, with those in a node's regions after the node's own.

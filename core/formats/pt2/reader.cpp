@@ -1,0 +1,171 @@
+#include "core/formats/pt2/reader.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/formats/arrays.h"
+#include "core/formats/pt2/manifest.h"
+
+namespace hookscope::pt2 {
+namespace {
+
+constexpr int kSchemaMajor = 8;
+
+/// Parameters, buffers and constants, of which those that share memory become one.
+class WeightReader {
+ public:
+  WeightReader(const Archive& archive, ProgramReader& program, GraphBuilder& builder, Weights& weights)
+      : archive_(archive), program_(program), builder_(builder), weights_(weights) {
+    for (const std::string kind : {"weights", "constants"}) {
+      const std::string config = fmt::format("data/{0}/{1}_{0}_config.json", kind, archive.programName());
+      if (archive.contains(config)) configs_.emplace_back("data/" + kind + "/", archive.readJson(config).at("config"));
+    }
+  }
+
+  void read(const std::string& nameInGraph, const std::string& name, ValueRole role) {
+    const auto holder =
+        std::ranges::find_if(configs_, [&](const auto& config) { return config.second.contains(name); });
+    if (holder == configs_.end()) fail("the file does not hold it");
+    const Json& entry = holder->second.at(name);
+    if (entry.value("use_pickle", false)) {
+      throw Error("it is a tensor subclass, which only Python can read")
+          .withHint("Export the model with plain tensors.");
+    }
+    const Json& meta = entry.at("tensor_meta");
+    const std::optional<DType> dtype = dtypeOf(meta.at("dtype"));
+    if (!dtype) fail("it is {}, which Hookscope does not compute in", dtypeNameOf(meta.at("dtype")));
+    const std::string file = holder->first + entry.at("path_name").get<std::string>();
+    StoredTensor stored{*dtype, exportedSizes(meta.at("sizes")), archive_.read(file), exportedSizes(meta.at("strides")),
+                        meta.at("storage_offset").at("as_int")};
+
+    const std::string memory =
+        fmt::format("{} {} {} {}", file, stored.offset, toString(stored.shape), toString(stored.strides));
+    if (const auto tied = byMemory_.find(memory); tied != byMemory_.end() && stored.bytes.size > 0) {
+      program_.redirect(nameInGraph, tied->second);
+      builder_.addAlias(tied->second, name);
+      return;
+    }
+    weights_.set(byMemory_[memory] = program_.defineInput(nameInGraph, name, role), std::move(stored));
+  }
+
+ private:
+  const Archive& archive_;
+  ProgramReader& program_;
+  GraphBuilder& builder_;
+  Weights& weights_;
+  std::vector<std::pair<std::string, Json>> configs_;
+  std::map<std::string, ValueId> byMemory_;
+};
+
+/// Defines the graph's inputs, and gives the user's own, flattened.
+std::vector<Operand> readInputs(const Json& specs, ProgramReader& program, WeightReader& weights, Graph& graph) {
+  struct WeightKind {
+    std::string_view type;
+    const char* nameKey;
+    ValueRole role;
+  };
+  constexpr WeightKind kWeightKinds[] = {{"parameter", "parameter_name", ValueRole::Parameter},
+                                         {"buffer", "buffer_name", ValueRole::Buffer},
+                                         {"tensor_constant", "tensor_constant_name", ValueRole::Constant}};
+  std::vector<Operand> inputs;
+  for (const Json& wrapped : specs) {
+    if (!wrapped.is_object() || wrapped.empty()) fail("an input of the program has no type");
+    const std::string& type = wrapped.begin().key();
+    const Json& spec = wrapped.begin().value();
+    if (const auto* kind = std::ranges::find(kWeightKinds, type, &WeightKind::type); kind != std::end(kWeightKinds)) {
+      const auto name = spec.at(kind->nameKey).get<std::string>();
+      try {
+        weights.read(spec.at("arg").at("name"), name, kind->role);
+      } catch (Error& problem) {
+        throw problem.within(fmt::format("{} \"{}\"", type, name));
+      }
+    } else if (type == "user_input") {
+      inputs.push_back(operandOf(spec.at("arg"), [&](const std::string& name) {
+        return graph.main.inputs.emplace_back(program.defineInput(name, name, ValueRole::Input));
+      }));
+    } else if (type == "constant_input") {
+      inputs.push_back(program.operand(spec.at("value")));
+    }
+  }
+  return inputs;
+}
+
+std::vector<Operand> readOutputs(const Json& specs, const ProgramReader& program, Graph& graph) {
+  std::vector<Operand> outputs;
+  for (const Json& spec : specs) {
+    const char* type = spec.contains("loss_output") ? "loss_output" : "user_output";
+    if (spec.contains(type)) outputs.push_back(program.operand(spec.at(type).at("arg")));
+  }
+  graph.main.outputs = Operand::list(outputs).leaves();
+  return outputs;
+}
+
+void readSampleInputs(const Archive& archive, Model& model) {
+  const std::string name = "data/sample_inputs/" + archive.programName() + ".pt";
+  if (!archive.contains(name) || archive.read(name).size == 0) return;
+  std::vector<ValueId> inputs = model.graph.main.inputs;
+  std::erase_if(inputs, [&](ValueId input) { return model.graph.values[input].isNumber; });
+  try {
+    const std::vector<StoredTensor> samples = readTorchSave(archive.read(name)).leaves();
+    if (samples.size() != inputs.size()) return;
+    for (size_t i = 0; i < inputs.size(); ++i)
+      model.exampleInputs[model.graph.values[inputs[i]].name] = samples[i].decode();
+  } catch (const Error& problem) {
+    model.notes.push_back(
+        {"no-example", "The example inputs cannot be read, so made-up ones are the default: " + problem.message()});
+  }
+}
+
+void notePlainExport(Model& model) {
+  const bool lacksSignatures =
+      std::ranges::any_of(model.graph.calls, [](const ModuleCall& call) { return !call.hasSignature; });
+  model.notes.push_back(
+      {"plain-export",
+       fmt::format("Saved by torch.export alone: {}a custom autograd.Function would have lost its backward unnoticed, "
+                   "and there are no answers to check against. hookscope.export mends this.",
+                   lacksSignatures ? "modules without a signature have no kwargs, " : "")});
+}
+
+Model readProgram(const Archive& archive) {
+  const Json json = archive.readJson("models/" + archive.programName() + ".json");
+  const std::string version = json.value("torch_version", "");
+  if (const int major = json.at("schema_version").at("major"); major != kSchemaMajor) {
+    throw error("PyTorch {} saved it in schema {}, and Hookscope reads schema {}", version, major, kSchemaMajor)
+        .withHint("Export it again with PyTorch 2.10.");
+  }
+  const Json manifest = readManifest(archive);
+
+  Model model{.format = fmt::format("PyTorch {} export", version.substr(0, version.find('+')))};
+  GraphBuilder builder;
+  ProgramReader program(json, builder);
+  WeightReader weights(archive, program, builder, model.weights);
+  const Json& signature = json.at("graph_module").at("signature");
+  const std::vector<Operand> inputs = readInputs(signature.at("input_specs"), program, weights, builder.graph());
+  program.readNodes();
+  program.readSignatures(inputs, readOutputs(signature.at("output_specs"), program, builder.graph()));
+  applyManifestToGraph(manifest, program, builder);
+
+  builder.nestCalls();
+  // hookscope.export keeps such names apart while it traces.
+  if (manifest.empty()) restoreEscapedNames(builder.graph(), program.aliasFacts());
+  resolveWrites(builder, program.aliasFacts());
+  model.graph = builder.finish();
+  model.isTraining = program.isTraining();
+
+  applyManifestToModel(manifest, archive, model);
+  if (model.exampleInputs.empty()) readSampleInputs(archive, model);
+  if (manifest.empty()) notePlainExport(model);
+  return model;
+}
+
+}  // namespace
+
+Model read(const std::shared_ptr<const MappedFile>& file) {
+  try {
+    return readProgram(Archive(file->bytes()));
+  } catch (const Json::exception& problem) {
+    fail("its program is malformed: {}", problem.what());
+  }
+}
+
+}  // namespace hookscope::pt2
