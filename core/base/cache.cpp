@@ -34,6 +34,12 @@ void Cache::put(const Key& key, std::shared_ptr<const void> value, size_t bytes)
   trim(dropped);
 }
 
+void Cache::drop(const Key& key) {
+  Entries dropped;
+  const std::lock_guard lock(mutex_);
+  if (const auto found = byKey_.find(key); found != byKey_.end()) evict(found->second, dropped);
+}
+
 void Cache::dropOwner(uint64_t owner) {
   Entries dropped;
   const std::lock_guard lock(mutex_);

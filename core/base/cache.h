@@ -30,6 +30,7 @@ class Cache {
     return std::static_pointer_cast<const T>(findEntry(key));
   }
   void put(const Key& key, std::shared_ptr<const void> value, size_t bytes);
+  void drop(const Key& key);
   void dropOwner(uint64_t owner);
   void setBudget(size_t bytes);
   size_t usedBytes() const;

@@ -20,6 +20,8 @@ struct RunOptions {
   std::shared_ptr<RunControl> control;
   /// Stops where the backward pass begins.
   bool pauseAtBackward = false;
+  /// By output, undefined for some. If given, the backward pass starts from these and not from the loss.
+  Tensors cotangents;
 };
 
 /// Runs sessions on one model, on the calling thread, one at a time.

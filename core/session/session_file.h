@@ -14,6 +14,9 @@ Session openSession(const Path& path);
 /// Paths in the text are relative to `file`, which errors name.
 Session parseSession(std::string_view text, const Path& file);
 
+/// Loads the session's model. An error names the session too.
+std::shared_ptr<const Model> loadModelOf(const Session& session);
+
 /// The text for a file at `file`, with paths relative to it.
 std::string formatSession(const Session& session, const Path& file);
 void saveSession(const Session& session, const Path& file);

@@ -1,0 +1,134 @@
+#include "core/engine/caster.h"
+
+#include <algorithm>
+
+#include "core/base/cache.h"
+#include "core/ops/create.h"
+#include "core/ops/elementwise.h"
+
+namespace hookscope::engine {
+namespace {
+
+using Rule = NodePrecision::Rule;
+
+bool isCastable(const Tensor& tensor) {
+  return tensor.defined() && !tensor.isNumber() && elementOf(tensor.dtype()) == Element::Float;
+}
+
+/// A weight is rounded once, however many runs read it.
+Tensor convertWeight(const Tensor& weight, DType dtype, CastLoss& loss) {
+  using Entry = std::pair<Tensor, CastLoss>;
+  const Cache::Key key{weight.storage()->serial(), fmt::format("as {} {} {} {}", nameOf(dtype), weight.offset(),
+                                                               toString(weight.shape()), toString(weight.strides()))};
+  std::shared_ptr<const Entry> entry = Cache::shared().find<Entry>(key);
+  if (!entry) {
+    CastLoss lost;
+    const Tensor rounded = convert(weight.detached(), dtype, &lost);
+    rounded.storage()->markAsWeight();
+    entry = std::make_shared<const Entry>(rounded, lost);
+    Cache::shared().put(key, entry, rounded.storage()->bytes());
+  }
+  loss = entry->second;
+  return entry->first;
+}
+
+bool needsRounding(DType dtype) { return isLowPrecision(dtype) || (isInteger(dtype) && bytesInFile(dtype) < 8); }
+
+}  // namespace
+
+void Caster::respell(NodeId id, Object& args, Object& kwargs) const {
+  const NodePrecision& precision = plan_.nodes[id];
+  for (const auto& [name, value] : precision.respellings) {
+    Object* target = args.find(name) != nullptr ? args.find(name) : kwargs.find(name);
+    const auto* number = std::get_if<double>(&value);
+    if (target == nullptr) {
+      kwargs.add(name, Object::literal(value));
+    } else if (target->isLeaf() && number != nullptr) {
+      target->leaf = ops::full(target->leaf.shape(), *number, target->leaf.dtype());
+    } else {
+      *target = Object::literal(value);
+    }
+  }
+}
+
+Tensor Caster::cast(const Tensor& tensor, DType dtype, CastLoss& loss) {
+  const bool isWorthKeeping = tensor.storage()->isWeight() && isLowPrecision(dtype);
+  CastLoss lost;
+  const Tensor converted = isWorthKeeping ? convertWeight(tensor, dtype, lost) : convert(tensor, dtype, &lost);
+  loss += lost;
+  Tensor result =
+      ops::recordGradient(converted, {tensor}, [](const Tensor& grad, const ops::Needs&) { return Tensors{grad}; });
+  if (result.slot() != 0) history_.tape.roundGradient(result.slot(), dtype);
+  return result;
+}
+
+void Caster::enter(const Tensor& from, const Tensor& to, const Place& place, const std::string& value,
+                   const std::string& reason, CastLoss loss) {
+  if (place.site == kNoSite) return;
+  recorder_.send(CastEvent{place, value, from.dtype(), to.dtype(), reason, from.count(), loss});
+  if (to.slot() != 0 && from.slot() != 0) history_.castWatches.push_back({to.slot(), from.slot(), place, value});
+}
+
+void Caster::castEach(Object& object, const Operand* source, const NodePrecision& precision, const Place& place) {
+  for (size_t i = 0; i < object.items.size(); ++i) {
+    castEach(object.items[i], source != nullptr && i < source->items.size() ? &source->items[i] : nullptr, precision,
+             place);
+  }
+  if (!object.isLeaf() || !isCastable(object.leaf) || object.leaf.dtype() == precision.dtype) return;
+  const Value* value = source != nullptr && source->isLeaf() ? &graph_.values[graph_.origin(source->leaf)] : nullptr;
+  const bool isStored = value != nullptr && value->role != ValueRole::Computed && value->role != ValueRole::Constant;
+  if (precision.rule == Rule::CastStored && !isStored) return;
+  CastLoss loss;
+  Tensor result = cast(object.leaf, precision.dtype, loss);
+  enter(object.leaf, result, place, value != nullptr ? value->name : "", precision.reason, loss);
+  object.leaf = std::move(result);
+}
+
+void Caster::castInputs(NodeId id, const Place& place, Object& args, Object& kwargs) {
+  const NodePrecision& precision = plan_.nodes[id];
+  if (precision.rule == Rule::Keep) return;
+  if (precision.rule == Rule::Refuse) throw Error(precision.reason);
+  if (precision.rule == Rule::Widest && std::ranges::none_of(args.leaves(), [](const Tensor& t) {
+        return isCastable(t) && t.dtype() == DType::Float32;
+      })) {
+    return;
+  }
+  castEach(args, &graph_.nodes[id].args, precision, place);
+  castEach(kwargs, &graph_.nodes[id].kwargs, precision, place);
+}
+
+CastLoss Caster::finishResults(NodeId id, const Place& place, const Object& args, uint64_t firstSerial,
+                               Tensors& results) {
+  const Node& node = graph_.nodes[id];
+  const NodePrecision& precision = plan_.nodes[id];
+  const Tensor first = !args.items.empty() && args.items[0].isLeaf() ? args.items[0].leaf : Tensor();
+  CastLoss loss;
+  for (Tensor& result : results) {
+    if (!result.defined() || result.isNumber()) continue;
+    DType dtype = node.inPlace && first.defined() ? first.dtype() : result.dtype();
+    if (precision.isOverridden && elementOf(dtype) == Element::Float) dtype = precision.dtype;
+    const bool isOwn = result.storage()->serial() >= firstSerial && !result.storage()->isWeight();
+    if (dtype != result.dtype()) {
+      result = cast(result, dtype, loss);
+    } else if (isOwn && needsRounding(dtype)) {
+      loss += roundInPlace(result);
+    }
+    // A result that is one of the inputs keeps the rounding that it has.
+    if (result.slot() != 0 && !result.isSameAs(first)) history_.tape.roundGradient(result.slot(), dtype);
+  }
+  if (isExplicitCast(node) && isCastable(first) && isCastable(results.at(0)) && first.dtype() != results[0].dtype()) {
+    CastLoss lost;
+    convert(first, results[0].dtype(), &lost);
+    const Operand& source = node.args.items[0];
+    enter(first, results[0], place, source.isLeaf() ? graph_.values[source.leaf].name : "", "the model casts it", lost);
+  }
+  return loss;
+}
+
+Tensor Caster::asStored(ValueId value, const Tensor& tensor) {
+  const std::optional<DType> dtype = plan_.storedAs[graph_.origin(value)];
+  CastLoss loss;
+  return dtype && isCastable(tensor) && tensor.dtype() != *dtype ? cast(tensor, *dtype, loss) : tensor;
+}
+
+}  // namespace hookscope::engine

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/engine/caster.h"
+#include "core/engine/hook_runner.h"
+#include "core/engine/lifetimes.h"
+#include "core/engine/setup.h"
+
+namespace hookscope::engine {
+
+/// The parts of one run, which its forward and backward passes share.
+struct Run {
+  Run(const Model& runModel, const Setup& runSetup, const Lifetimes& valueLifetimes, Recorder& runRecorder,
+      RunControl* control)
+      : model(runModel),
+        graph(runModel.graph),
+        setup(runSetup),
+        lifetimes(valueLifetimes),
+        recorder(runRecorder),
+        hooks(runSetup.hooks),
+        stepper(control, recorder, globals,
+                [this](const std::vector<HookSpec>& specs) { hooks = bindHooks(graph, specs); }),
+        hookRunner(recorder, stepper, globals),
+        caster(graph, setup.precision, recorder, history) {}
+
+  const Model& model;
+  const Graph& graph;
+  const Setup& setup;
+  const Lifetimes& lifetimes;
+  Recorder& recorder;
+  /// Those of the set-up, until the user changes them during the run.
+  std::shared_ptr<const HookRegistry> hooks;
+  /// What every expression can reach.
+  Scope globals;
+  History history;
+  Stepper stepper;
+  HookRunner hookRunner;
+  Caster caster;
+  /// The innermost place at which something failed.
+  std::optional<Place> failedAt;
+};
+
+}  // namespace hookscope::engine
