@@ -1,0 +1,9 @@
+hookscope_sources(sources commands)
+add_library(hookscope_commands STATIC ${sources})
+target_link_libraries(hookscope_commands PUBLIC hookscope_engine PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(hookscope main.cpp)
+target_link_libraries(hookscope PRIVATE hookscope_commands hookscope_ui CLI11::CLI11)
+target_compile_definitions(hookscope PRIVATE HOOKSCOPE_VERSION="${PROJECT_VERSION}")
+# CLI11 is slow to optimise, and runs once.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,65 @@
+#include "app/commands/commands.h"
+#include "core/base/stopwatch.h"
+#include "core/engine/engine.h"
+#include "core/session/session_file.h"
+#include "core/trace/report.h"
+
+namespace hookscope::commands {
+namespace {
+
+void printSummary(const Trace& trace, const Path& out) {
+  const ResultEvent& result = *trace.result();
+  fmt::print("{} ops in {:.3f} s", result.opsRun, result.forwardSeconds);
+  if (result.loss) fmt::print(", loss {:.6g}, backward in {:.3f} s", *result.loss, result.backwardSeconds);
+  fmt::print("\n");
+  for (size_t i = 0; i < result.outputs.size(); ++i) {
+    const TensorRecord& output = result.outputs[i];
+    const Statistics& statistics = output.statistics;
+    fmt::print("output {}: {} {}", i, nameOf(output.dtype), toString(output.shape));
+    if (statistics.finite() > 0) fmt::print(", {:.6g} to {:.6g}", statistics.min, statistics.max);
+    if (statistics.finite() < statistics.count) fmt::print(", {} NaN, {} infinite", statistics.nan, statistics.inf);
+    fmt::print("\n");
+  }
+  for (const HookSummary& hook : trace.hookSummaries()) {
+    const int calls = trace.callsOf(hook.hook);
+    fmt::print("hook {}: {} call{} at {} site{}\n", hook.name, calls, calls == 1 ? "" : "s", hook.sites,
+               hook.sites == 1 ? "" : "s");
+  }
+  for (const PauseEvent* pause : trace.pauses()) {
+    fmt::print("hook {}: pause_if held at {}, call {}\n", pause->hook, trace.sites()[pause->place.site].label(),
+               pause->place.call);
+  }
+  fmt::print("wrote {} and {}\n", (out / "report.json").string(), (out / "tensors.npz").string());
+}
+
+}  // namespace
+
+int run(const Path& sessionFile, const Path& out, int repeats) {
+  const Stopwatch loading;
+  const Session session = openSession(sessionFile);
+  const std::shared_ptr<const Model> model = loadModelOf(session);
+  Engine engine(model);
+  ReportTimes times{.load = loading.seconds()};
+
+  std::optional<Trace> trace;
+  for (int i = 0; i < repeats; ++i) {
+    trace.reset();
+    trace = engine.run(session);
+    if (trace->failure() != nullptr) throw Error(trace->failure()->error);
+    times.forward.push_back(trace->result()->forwardSeconds);
+    times.backward.push_back(trace->result()->backwardSeconds);
+  }
+  writeReport(*trace, times, out);
+  printSummary(*trace, out);
+
+  for (const std::string& warning : trace->result()->warnings) fmt::print(stderr, "warning: {}\n", warning);
+  int status = kDone;
+  for (const ExpectationResult& expectation : trace->result()->expectations) {
+    if (expectation.passed) continue;
+    fmt::print(stderr, "{}: expected {}, which does not hold\n", sessionFile.string(), expectation.that);
+    status = kCheckFailed;
+  }
+  return status;
+}
+
+}  // namespace hookscope::commands

@@ -1,0 +1,106 @@
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+#include <filesystem>
+
+#include "app/commands/commands.h"
+#include "core/base/error.h"
+#include "core/base/threads.h"
+#include "ui/shell/launch.h"
+
+namespace hookscope {
+namespace {
+
+struct Options {
+  std::string file;
+  std::string out;
+  bool asJson = false;
+  int threads = 0;
+  int repeats = 1;
+  int width = 1600;
+  int height = 1000;
+};
+
+bool isSet(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0';
+}
+
+Path newTemporaryFolder() {
+  std::string folder = (std::filesystem::temp_directory_path() / "hookscope-XXXXXX").string();
+  if (mkdtemp(folder.data()) == nullptr) fail("cannot make a folder at {}", folder);
+  return folder;
+}
+
+int screenshot(const Options& options, char** argv) {
+  int argc = 1;
+  const std::string summary = ui::saveScreenshot(argc, argv, options.file, options.out, options.width, options.height);
+  fmt::print("{}\nScreenshot: {}\n", summary, options.out);
+  return commands::kDone;
+}
+
+int openWindow(Options options, char** argv) {
+  if (isSet("DISPLAY") || isSet("WAYLAND_DISPLAY") || isSet("QT_QPA_PLATFORM")) {
+    int argc = 1;
+    return ui::runWindow(argc, argv, options.file);
+  }
+  if (options.file.empty()) options.file = ui::bundledExample().string();
+  fmt::print(stderr, "There is no display, so {} runs off screen.\n", Path(options.file).filename().string());
+  options.out = (newTemporaryFolder() / "window.png").string();
+  return screenshot(options, argv);
+}
+
+int dispatch(int argc, char** argv) {
+  Options options;
+  CLI::App app("A debugger for neural networks. With no command it opens the window.", "hookscope");
+  app.set_version_flag("--version", "hookscope " HOOKSCOPE_VERSION);
+  app.require_subcommand(0, 1);
+  app.add_option("FILE", options.file, "A model or a session to open; by default the bundled example");
+  const auto addThreads = [&](CLI::App& command) {
+    command.add_option("--threads", options.threads, "How many threads kernels use; by default one for each core")
+        ->check(CLI::Range(1, 1024));
+  };
+  const auto addSessionCommand = [&](const char* name, const char* about, const char* aboutOut) {
+    CLI::App* command = app.add_subcommand(name, about);
+    command->add_option("SESSION", options.file, "A .hooks.toml file, or a bare model")->required();
+    command->add_option("--out", options.out, aboutOut)->required();
+    addThreads(*command);
+    return command;
+  };
+  addThreads(app);
+
+  CLI::App* inspect = app.add_subcommand("inspect", "List a model's inputs, outputs, modules and unsupported ops");
+  inspect->add_option("MODEL", options.file, "The model")->required();
+  inspect->add_flag("--json", options.asJson, "Print JSON");
+
+  CLI::App* run = addSessionCommand("run", "Run a session", "The folder for report.json and tensors.npz");
+  run->add_option("--repeat", options.repeats, "Do the whole run this many times, for timing")
+      ->check(CLI::Range(1, 1000000));
+
+  CLI::App* picture =
+      addSessionCommand("screenshot", "Run a session in the window, off screen", "The PNG file to write");
+  picture->add_option("--width", options.width, "In pixels")->check(CLI::Range(640, 8192));
+  picture->add_option("--height", options.height, "In pixels")->check(CLI::Range(480, 8192));
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& problem) {
+    return app.exit(problem) == 0 ? commands::kDone : commands::kBadInput;
+  }
+  setThreadCount(options.threads);
+  if (inspect->parsed()) return commands::inspect(options.file, options.asJson);
+  if (run->parsed()) return commands::run(options.file, options.out, options.repeats);
+  if (picture->parsed()) return screenshot(options, argv);
+  return openWindow(options, argv);
+}
+
+}  // namespace
+}  // namespace hookscope
+
+int main(int argc, char** argv) {
+  try {
+    return hookscope::dispatch(argc, argv);
+  } catch (const std::exception& problem) {
+    fmt::print(stderr, "{}\n", problem.what());
+    return hookscope::commands::kBadInput;
+  }
+}
