@@ -1,0 +1,22 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+
+#include "core/base/error.h"
+
+namespace hookscope {
+
+/// The Error that `work` must throw.
+inline Error errorOf(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& problem) {
+    return problem;
+  }
+  ADD_FAILURE() << "no error was thrown";
+  return Error("");
+}
+
+}  // namespace hookscope
