@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/hooks/expression/values.h"
 #include "core/ops/elementwise.h"
+#include "core/ops/matmul.h"
 
 namespace hookscope::expression {
 namespace {
@@ -73,7 +74,10 @@ Constant pythonArithmetic(std::string_view symbol, const Object& left, const Obj
   return floatArithmetic(symbol, a, b);
 }
 
-Tensor matrixProduct(const Tensor&, const Tensor&) { fail("the matrix product is not supported"); }
+Tensor matrixProduct(const Tensor& a, const Tensor& b) {
+  const DType dtype = promoteTypes(a.dtype(), b.dtype());
+  return ops::matmul(ops::cast(a, dtype), ops::cast(b, dtype));
+}
 
 Tensor tensorArithmetic(std::string_view symbol, const Object& left, const Object& right) {
   static const std::map<std::string_view, Tensor (*)(const Tensor&, const Tensor&)> kOps{
