@@ -71,10 +71,10 @@ std::string plainTypeOf(const SiteTree& sites, std::string_view spelling) {
     if (type == lower || type.ends_with("." + lower)) return site.plainType;
   }
   std::ranges::replace(lower, ':', '.');
-  for (const std::string_view segment : split(lower, '.')) {
-    if (std::ranges::count(kNamespaces, segment) == 0) return std::string(segment);
-  }
-  return lower;
+  const std::vector<std::string_view> segments = split(lower, '.');
+  const auto plain = std::ranges::find_if(
+      segments, [&](std::string_view segment) { return std::ranges::count(kNamespaces, segment) == 0; });
+  return plain == segments.begin() || plain == segments.end() ? lower : std::string(*plain);
 }
 
 /// Calls `visit(id, name)` with each name under which a query of this form can find a site.
@@ -170,6 +170,17 @@ std::string offerOtherForm(const SiteTree& sites, const Query& query) {
   return {};
 }
 
+/// Wrappers put `module.` or `_orig_mod.` before the names that users see in Python.
+std::string offerWithoutWrapper(const SiteTree& sites, Query query) {
+  constexpr int kMostWrappers = 3;
+  for (int i = 0; i < kMostWrappers && query.text.find('.') != std::string_view::npos; ++i) {
+    query.text.remove_prefix(query.text.find('.') + 1);
+    if (query.text.starts_with('*')) break;
+    if (std::string offered = offer(sites, query); !offered.empty()) return offered;
+  }
+  return {};
+}
+
 Error noMatch(const SiteTree& sites, const Query& query, std::string_view whole) {
   const std::string_view pattern = trimmed(whole);
   if (query.text.empty()) {
@@ -202,6 +213,7 @@ Error noMatch(const SiteTree& sites, const Query& query, std::string_view whole)
     problem.over(span);
   }
   if (!offers.empty()) return suggesting(problem, join(offers, " or "));
+  if (const std::string offered = offerWithoutWrapper(sites, query); !offered.empty()) return suggesting(problem, offered);
   for (std::string& name : names) name.insert(0, wording.prefix);
   if (query.form == Form::Module) names.insert(names.begin(), ".");
   return problem.withHint(suggestion(pattern, names));

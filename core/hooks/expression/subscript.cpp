@@ -65,6 +65,16 @@ int axesTakenBy(const IndexItem& item, const Tensor& picker) {
   return item.kind == Kind::Slice ? 1 : 0;
 }
 
+/// A `...` that stands for no axis still parts the arrays on its two sides, which sends their axes to the front.
+/// This gives its position in that case.
+std::optional<size_t> partingEllipsis(const Index& index, const Tensors& pickers) {
+  const auto ellipsis = std::ranges::find(index, Kind::Ellipsis, &IndexItem::kind) - index.begin();
+  const auto middle = pickers.begin() + ellipsis;
+  const bool parts = std::ranges::any_of(pickers.begin(), middle, &Tensor::defined) &&
+                     std::ranges::any_of(middle, pickers.end(), &Tensor::defined);
+  return parts ? std::optional<size_t>(ellipsis) : std::nullopt;
+}
+
 Tensor indexTensor(Tensor x, const Index& index) {
   Tensors pickers;
   int taken = 0;
@@ -77,6 +87,12 @@ Tensor indexTensor(Tensor x, const Index& index) {
   const int skipped = x.rank() - taken;
   // Beside an array, NumPy counts a plain integer as one too, which decides where the new axes go.
   const bool isAdvanced = std::ranges::any_of(pickers, [](const Tensor& p) { return p.defined() && !isPosition(p); });
+  if (const auto ellipsis = partingEllipsis(index, pickers); ellipsis && isAdvanced && skipped == 0) {
+    Index parted = index;
+    parted[*ellipsis] = {};
+    const auto axesFromIt = std::count_if(pickers.begin() + *ellipsis, pickers.end(), std::not_fn(&Tensor::defined));
+    return ops::select(indexTensor(x, parted), -axesFromIt, 0);
+  }
 
   const Shape shape = x.shape();
   Tensors arrays;

@@ -49,7 +49,7 @@ Tensor listToTensor(const Object& list, const Object& beside) {
     const DType other = beside.leaf.dtype();
     if (isFloat(dtype) ? isFloat(other) : isInteger(dtype) && isInteger(other)) dtype = other;
   }
-  for (Tensor& scalar : scalars) scalar = ops::cast(scalar, dtype).asNumber(false);
+  for (Tensor& scalar : scalars) scalar = ops::castUnrounded(scalar, dtype).asNumber(false);
   return ops::reshape(ops::stack(scalars, 0), shape);
 }
 

@@ -78,6 +78,7 @@ TEST_F(Expressions, EachOpIsRoundedToItsDType) {
 
 TEST_F(Expressions, PythonNumbersAreNeitherRoundedNorWidening) {
   EXPECT_THAT(values("h[2:] * 1e-9"), ElementsAre(1007 * 0x1p-24));
+  EXPECT_THAT(values("h[2:] * [1e-9]"), ElementsAre(1007 * 0x1p-24));
   for (const char* text : {"h * 0.5", "h * [1, 0.5, 2]", "clip(h, -1.0, 1.0)", "where(h > 1, h, 0.5)", "h / sqrt(2)"}) {
     EXPECT_EQ(run(text).leaf.dtype(), DType::Float16) << text;
   }
@@ -183,7 +184,7 @@ TEST(ExpressionGradient, FlowsThroughEditsButNotIntoWhatTheyOverwrite) {
   EXPECT_THAT(gradientOf("x[:2] = x[2] * 5; sum(x)", x), ElementsAre(0, 0, 11));
   EXPECT_THAT(gradientOf("x[x > 2] *= 4; sum(x[::-1] * [1, 10, 100])", x), ElementsAre(100, 10, 4));
   EXPECT_THAT(gradientOf("sum(detach(x) * x)", x), ElementsAre(1, 2, 3));
-  EXPECT_THAT(gradientOf("cross_entropy(x[None, :2] * 0 + x[:2] - detach(x[:2]), [1])", x), ElementsAre(0.5, -0.5, 0));
+  EXPECT_THAT(gradientOf("cross_entropy(x[:2] * [2, 1], 1)", x), ElementsAre(1, -0.5, 0));
 }
 
 TEST(ExpressionGradient, IsRoundedAfterEachOp) {

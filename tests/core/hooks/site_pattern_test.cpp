@@ -119,7 +119,7 @@ TEST_F(SitePatterns, ASuggestionKeepsTheWildcardsAndCountsItsMatches) {
 TEST_F(SitePatterns, OtherMistakesGetAWayOut) {
   EXPECT_EQ(hintFor("encoder.layer.1.attentoin"), "Did you mean \"encoder.layer.1.attention\"?");
   EXPECT_EQ(hintFor("encoder.layer[1].attention"), "Did you mean \"encoder.layer.1.attention\"?");
-  EXPECT_EQ(hintFor("model.encoder.layer.1"), "Did you mean \"encoder.layer.1\"?");
+  EXPECT_EQ(hintFor("base_model.model.encoder.layer.1"), "Did you mean \"encoder.layer.1\"?");
   EXPECT_EQ(hintFor("softmax"), "Did you mean \"type:softmax\" (2 ops)?");
   EXPECT_EQ(hintFor("module:encoder"), "Did you mean \"encoder\"?");
   EXPECT_THAT(hintFor("type:convolution"), HasSubstr("type:softmax, type:add"));

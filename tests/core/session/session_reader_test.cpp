@@ -161,9 +161,9 @@ TEST(SessionReader, WindowsPathsInDoubleQuotesGetAHint) {
 }
 
 TEST(KeyPlaces, PointInsideAStringHoweverItIsQuoted) {
-  EXPECT_EQ(marked(editError(R"("x = tahn(x)")")), "5:tahn");
+  EXPECT_EQ(marked(editError("\"x = tahn(x)\"")), "5:tahn");
   EXPECT_EQ(marked(editError(R"('x = "\" + tahn(x)')")), "5:\"\\\" + tahn(x)");
-  EXPECT_EQ(marked(editError(R"("a = k[\"\u00e9\"]\nx = tahn(x)")")), "5:tahn");
+  EXPECT_EQ(marked(editError(R"toml("a = k[\"\u00e9\"]\nx = tahn(x)")toml")), "5:tahn");
   EXPECT_EQ(marked(editError("\"\"\"\r\na = 1\r\n\r\n\tx = tahn(x)\r\n\"\"\"")), "8:tahn");
   EXPECT_EQ(marked(editError("\"\"\"a = \\\n\n   tahn(x)\"\"\"")), "7:tahn");
   EXPECT_EQ(marked(editError("'''a = 'b'\nx = tahn(x)'''")), "6:tahn");
