@@ -29,8 +29,9 @@ class Alignment {
       const bool isWild = pattern_[i - 1] == '*';
       cost(i, 0) = cost(i - 1, 0) + (isWild ? 0 : 1);
       for (size_t j = 1; j <= name_.size(); ++j) {
-        cost(i, j) = isWild ? std::min(cost(i - 1, j), cost(i, j - 1) + absorbCost(i, j))
-                            : std::min({cost(i - 1, j - 1) + replaceCost(i, j), cost(i - 1, j) + 1, cost(i, j - 1) + 1});
+        cost(i, j) = isWild
+                         ? std::min(cost(i - 1, j), cost(i, j - 1) + absorbCost(i, j))
+                         : std::min({cost(i - 1, j - 1) + replaceCost(i, j), cost(i - 1, j) + 1, cost(i, j - 1) + 1});
       }
     }
     return cost(pattern_.size(), name_.size());

@@ -157,7 +157,8 @@ Error neverCalled(const SiteTree& sites, const Query& query, std::string_view pa
 
 /// The same text under another prefix, as when `softmax` is written for `type:softmax`.
 std::string offerOtherForm(const SiteTree& sites, const Query& query) {
-  if (query.form == Form::Kept) return offer(sites, {Form::Kept, query.text == "." ? "**" : std::string(query.text) + ".**"});
+  if (query.form == Form::Kept)
+    return offer(sites, {Form::Kept, query.text == "." ? "**" : std::string(query.text) + ".**"});
   const std::string_view bare = query.form == Form::Module ? query.text.substr(query.text.find(':') + 1) : query.text;
   if (query.form == Form::Class) {
     const std::string offered = offer(sites, {Form::Class, bare.substr(bare.rfind('.') + 1)});
@@ -195,13 +196,15 @@ Error noMatch(const SiteTree& sites, const Query& query, std::string_view whole)
   const Wording& wording = wordingOf(query.form);
   Error problem = error("no {} matches \"{}\"", wording.subject, pattern);
   if (query.form == Form::Kept && !find(sites, {Form::Value, query.text}).empty()) {
-    return problem.withHint("It names a buffer, a constant or a computed tensor. To see the gradient of a computed "
-                            "tensor, put a gradient hook on it.");
+    return problem.withHint(
+        "It names a buffer, a constant or a computed tensor. To see the gradient of a computed "
+        "tensor, put a gradient hook on it.");
   }
   if (const std::string offered = offerOtherForm(sites, query); !offered.empty()) return suggesting(problem, offered);
 
   std::vector<std::string> names = distinctNames(sites, query);
-  if (names.empty() && query.form == Form::Class) return problem.withHint("This file does not record modules' classes.");
+  if (names.empty() && query.form == Form::Class)
+    return problem.withHint("This file does not record modules' classes.");
   const std::string text = query.form == Form::Type ? plainTypeOf(sites, query.text) : std::string(query.text);
   std::vector<std::string> offers;
   for (const std::string& repaired : nearestPatterns(text, names)) {
@@ -213,7 +216,8 @@ Error noMatch(const SiteTree& sites, const Query& query, std::string_view whole)
     problem.over(span);
   }
   if (!offers.empty()) return suggesting(problem, join(offers, " or "));
-  if (const std::string offered = offerWithoutWrapper(sites, query); !offered.empty()) return suggesting(problem, offered);
+  if (const std::string offered = offerWithoutWrapper(sites, query); !offered.empty())
+    return suggesting(problem, offered);
   for (std::string& name : names) name.insert(0, wording.prefix);
   if (query.form == Form::Module) names.insert(names.begin(), ".");
   return problem.withHint(suggestion(pattern, names));

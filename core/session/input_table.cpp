@@ -152,7 +152,8 @@ void readInputs(TableReader inputs, const std::string& prefix, std::vector<Input
     } else {
       readSource(table, spec);
     }
-    if (std::ranges::count(specs, spec.name, &InputSpec::name) > 0) throw inputs.problem(spec.place, "it is given twice");
+    if (std::ranges::count(specs, spec.name, &InputSpec::name) > 0)
+      throw inputs.problem(spec.place, "it is given twice");
     specs.push_back(std::move(spec));
   }
 }

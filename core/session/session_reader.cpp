@@ -25,7 +25,8 @@ void checkFormat(const TableReader& root) {
     throw root.problem("format", fmt::format("format {} is newer than this Hookscope reads", format))
         .withHint(fmt::format("This version reads format {}. Update Hookscope to open the file.", kSessionFormat));
   }
-  if (format < 1) throw root.problem("format", fmt::format("there is no format {}", format)).withHint("The first is 1.");
+  if (format < 1)
+    throw root.problem("format", fmt::format("there is no format {}", format)).withHint("The first is 1.");
 }
 
 void refuseUnsupported(const TableReader& root) {
@@ -44,7 +45,8 @@ void checkName(const TableReader& table, const std::string& name, const std::vec
   }
   const auto twin = std::ranges::find(earlier, name, &HookSpec::name);
   if (twin != earlier.end()) {
-    throw table.problem("name", fmt::format("the hook on line {} has this name too", twin->places.byKey.at("name").line))
+    throw table
+        .problem("name", fmt::format("the hook on line {} has this name too", twin->places.byKey.at("name").line))
         .withHint(why + " Give each its own.");
   }
 }
@@ -128,7 +130,8 @@ Session parseSession(std::string_view text, const Path& file) {
 
   Session session{.file = file.empty() ? file : folderOf(file) / file.filename(), .model = root.path("model")};
   if (const auto table = root.table("inputs", "[inputs]")) session.inputs = readInputTable(*table);
-  for (const TableReader& table : root.tables("hook", "[[hook]]")) session.hooks.push_back(readHook(table, session.hooks));
+  for (const TableReader& table : root.tables("hook", "[[hook]]"))
+    session.hooks.push_back(readHook(table, session.hooks));
   if (const auto table = root.table("backward", "[backward]")) session.backward = readBackward(*table);
   if (const auto table = root.table("precision", "[precision]")) session.precision = readPrecision(*table);
   for (const TableReader& table : root.tables("expect", "[[expect]]")) {

@@ -16,7 +16,8 @@ bool mentions(std::string_view text, std::string_view word) { return text.find(w
 
 std::string syntaxHint(std::string_view description, std::string_view line) {
   if (mentions(description, "utf-8")) return "Save the file as UTF-8.";
-  if (mentions(line, "\\") && (mentions(description, "escape") || mentions(description, "unicode"))) return kBackslashHint;
+  if (mentions(line, "\\") && (mentions(description, "escape") || mentions(description, "unicode")))
+    return kBackslashHint;
   if (mentions(line, "“") || mentions(line, "”") || mentions(line, "‘") || mentions(line, "’")) {
     return "Use straight quotes.";
   }
@@ -26,7 +27,8 @@ std::string syntaxHint(std::string_view description, std::string_view line) {
     return line.starts_with('[') ? "A table can stand only once; each hook starts with [[hook]], in double brackets."
                                  : "A key can stand only once in its table. Is a [[hook]] line missing above it?";
   }
-  if (mentions(description, "inline table")) return "A { … } must be closed, with commas between its keys and none after.";
+  if (mentions(description, "inline table"))
+    return "A { … } must be closed, with commas between its keys and none after.";
   const size_t equals = line.find('=');
   if (equals == std::string_view::npos) return "Each line is a [table], a key = value or a # comment.";
   const std::string_view value = trimmed(line.substr(equals + 1));

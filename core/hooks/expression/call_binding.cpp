@@ -11,11 +11,11 @@ namespace {
 
 using Spellings = std::map<std::string, std::string>;
 
-const Spellings kFunctionSpellings{{"clamp", "clip"}, {"to", "astype"}, {"amax", "max"}, {"amin", "min"},
-                                   {"mse_loss", "mse"}};
-const Spellings kKeywordSpellings{{"dim", "axis"},  {"keepdim", "keepdims"}, {"min", "low"},
-                                  {"max", "high"},  {"a_min", "low"},        {"a_max", "high"},
-                                  {"p", "ord"},     {"correction", "ddof"},  {"target", "labels"}};
+const Spellings kFunctionSpellings{
+    {"clamp", "clip"}, {"to", "astype"}, {"amax", "max"}, {"amin", "min"}, {"mse_loss", "mse"}};
+const Spellings kKeywordSpellings{{"dim", "axis"}, {"keepdim", "keepdims"}, {"min", "low"},
+                                  {"max", "high"}, {"a_min", "low"},        {"a_max", "high"},
+                                  {"p", "ord"},    {"correction", "ddof"},  {"target", "labels"}};
 const Spellings kWaysAround{
     {"half", "Write astype(x, float16)."},
     {"bfloat16", "Write astype(x, bfloat16)."},
@@ -68,7 +68,8 @@ Error CallBinding::misuse(const std::string& cause, TextSpan span) const {
 
 void CallBinding::addPositional(Term argument) {
   if (hasKeyword_) throw misuse("an argument without a name cannot follow one with a name", argument.span);
-  if (positionalCount_ == arguments_.size()) throw misuse(function_->name + " is given too many arguments", argument.span);
+  if (positionalCount_ == arguments_.size())
+    throw misuse(function_->name + " is given too many arguments", argument.span);
   arguments_[positionalCount_++] = std::move(argument);
 }
 

@@ -12,8 +12,8 @@ constexpr size_t kLongestText = 65536;
 constexpr std::string_view kOpening = "([{";
 constexpr std::string_view kClosing = ")]}";
 // Longest first.
-constexpr std::array<std::string_view, 18> kLongSymbols{"...", "**=", "//=", "**", "//", "==", "!=", "<=", ">=",
-                                                        "+=",  "-=",  "*=",  "/=", "%=", "&=", "|=", "^=", "@="};
+constexpr std::array<std::string_view, 18> kLongSymbols{
+    "...", "**=", "//=", "**", "//", "==", "!=", "<=", ">=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "@="};
 constexpr std::string_view kShortSymbols = "+-*/%@&|^~<>=()[]{},:.";
 
 bool isDigit(char c) { return c >= '0' && c <= '9'; }

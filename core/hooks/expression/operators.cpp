@@ -143,7 +143,8 @@ Object applyUnary(std::string_view symbol, const Object& operand) {
   const Tensor x = toTensor(operand);
   if (symbol == "+") return operand;
   if (symbol == "~" && isFloat(x.dtype())) fail("\"~\" needs booleans or integers, not {}", describe(operand));
-  if (!isPythonNumber(operand)) return Object::of(rounded([&] { return symbol == "-" ? ops::neg(x) : ops::bitwiseNot(x); }));
+  if (!isPythonNumber(operand))
+    return Object::of(rounded([&] { return symbol == "-" ? ops::neg(x) : ops::bitwiseNot(x); }));
   if (symbol == "~") return Object::literal(~toInteger(operand, "an operand"));
   return Object::literal(pythonArithmetic("*", operand, Object::literal(int64_t{-1})));
 }
@@ -151,7 +152,8 @@ Object applyUnary(std::string_view symbol, const Object& operand) {
 Object applyBinary(std::string_view symbol, const Object& left, const Object& right) {
   if (isPythonNumber(left) && isPythonNumber(right)) return Object::literal(pythonArithmetic(symbol, left, right));
   if (left.isLeaf() || right.isLeaf()) return Object::of(tensorArithmetic(symbol, left, right));
-  if (symbol != "+" || left.kind != TreeKind::List || right.kind != TreeKind::List) throw cannotApply(symbol, left, right);
+  if (symbol != "+" || left.kind != TreeKind::List || right.kind != TreeKind::List)
+    throw cannotApply(symbol, left, right);
   Object joined = Object::list(left.items);
   joined.items.insert(joined.items.end(), right.items.begin(), right.items.end());
   return joined;

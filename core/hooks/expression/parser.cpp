@@ -19,8 +19,8 @@ bool isAmong(std::string_view word, std::initializer_list<std::string_view> word
 bool isLibrary(std::string_view word) { return isAmong(word, {"torch", "np", "numpy", "paddle", "math", "F"}); }
 
 bool isKeyword(std::string_view word) {
-  return isAmong(word, {"and", "or", "not", "if", "else", "elif", "in", "is", "for", "while", "def", "lambda", "import",
-                        "from", "return", "del", "class", "with", "assert", "raise"});
+  return isAmong(word, {"and", "or",     "not",    "if",   "else",   "elif", "in",    "is",   "for",    "while",
+                        "def", "lambda", "import", "from", "return", "del",  "class", "with", "assert", "raise"});
 }
 
 /// How tightly an operator between `|` and `*` binds, from 1; 0 for any other token.
@@ -55,7 +55,8 @@ void checkTarget(const Term& target) {
   }
   const Term* root = &target;
   while (root->kind == Kind::Subscript || root->kind == Kind::Attribute) root = &root->parts.front();
-  if (root->kind != Kind::Name) throw error("only a name, or an item or slice of one, can be assigned").over(target.span);
+  if (root->kind != Kind::Name)
+    throw error("only a name, or an item or slice of one, can be assigned").over(target.span);
 }
 
 template <class... Terms>

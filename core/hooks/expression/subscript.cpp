@@ -133,7 +133,8 @@ Tensor fitted(const Object& value, const Object& target, const Shape& picked) {
   values = rounded([&] { return ops::cast(values, dtype); }).asNumber(false);
   while (values.rank() > picked.size() && values.size(0) == 1) values = ops::select(values, 0, 0);
   const auto fits = [](int64_t size, int64_t wanted) { return size == 1 || size == wanted; };
-  if (values.rank() > picked.size() || !std::equal(values.shape().rbegin(), values.shape().rend(), picked.rbegin(), fits)) {
+  if (values.rank() > picked.size() ||
+      !std::equal(values.shape().rbegin(), values.shape().rend(), picked.rbegin(), fits)) {
     fail("{} does not fit in a slice of shape {}", describe(value), toString(picked));
   }
   return ops::expand(values, picked);

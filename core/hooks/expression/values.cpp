@@ -59,7 +59,8 @@ std::string describe(const Object& value) {
   if (value.isLeaf()) {
     if (!value.leaf.defined()) return "None";
     const std::string_view dtype = nameOf(value.leaf.dtype());
-    return fmt::format("{} {} tensor of shape {}", dtype.front() == 'i' ? "an" : "a", dtype, toString(value.leaf.shape()));
+    return fmt::format("{} {} tensor of shape {}", dtype.front() == 'i' ? "an" : "a", dtype,
+                       toString(value.leaf.shape()));
   }
   if (value.isConstant()) return toString(value.constant);
   return fmt::format("a {} of {} item{}", value.kind == TreeKind::List ? "list" : "dict", value.items.size(),

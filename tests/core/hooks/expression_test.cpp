@@ -167,11 +167,10 @@ TEST_F(Expressions, NoTextOverflowsTheStackOrTheMemory) {
     for (int i = 0; i < count; ++i) text += part;
     return text;
   };
-  for (const std::string& text :
-       {repeated("(", 9000) + "1" + repeated(")", 9000), repeated("-", 9000) + "x", repeated("not ", 9000) + "x",
-        repeated("x+", 9000) + "x", repeated("x**", 9000) + "x", "x" + repeated("[:]", 9000),
-        repeated("1 if x else ", 4000) + "1", repeated("abs(", 9000) + "x" + repeated(")", 9000),
-        repeated("x = [x]\n", 5000)}) {
+  for (const std::string& text : {repeated("(", 9000) + "1" + repeated(")", 9000), repeated("-", 9000) + "x",
+                                  repeated("not ", 9000) + "x", repeated("x+", 9000) + "x", repeated("x**", 9000) + "x",
+                                  "x" + repeated("[:]", 9000), repeated("1 if x else ", 4000) + "1",
+                                  repeated("abs(", 9000) + "x" + repeated(")", 9000), repeated("x = [x]\n", 5000)}) {
     EXPECT_THAT(errorOf([&] { run(text); }).message(), HasSubstr("nested")) << text.substr(0, 20);
   }
   EXPECT_THAT(errorOf([&] { run("a = [1]" + repeated("; a = a + a", 99)); }).message(), HasSubstr("more than"));
@@ -193,8 +192,9 @@ TEST(ExpressionGradient, IsRoundedAfterEachOp) {
 }
 
 TEST(ExpressionUses, ListProvidedAndUnknownNamesWithTheirLiteralSubscripts) {
-  const auto uses = Expression::parseStatements("m = kwargs['mask'][-1][call][0]; args[0][..., 2] = m * typo * inf\n"
-                                                "output = astype(output.logits, float16); n += output.shape[0]")
+  const auto uses = Expression::parseStatements(
+                        "m = kwargs['mask'][-1][call][0]; args[0][..., 2] = m * typo * inf\n"
+                        "output = astype(output.logits, float16); n += output.shape[0]")
                         .uses({"args", "kwargs", "output", "call"});
   std::vector<std::string> shown;
   for (const NameUse& use : uses) {
@@ -202,8 +202,8 @@ TEST(ExpressionUses, ListProvidedAndUnknownNamesWithTheirLiteralSubscripts) {
     for (const Constant& key : use.path) shown.back() += " " + toString(key);
     if (use.isAssigned) shown.back() += " =";
   }
-  EXPECT_THAT(shown, ElementsAre("call", "kwargs 'mask' -1", "typo", "args 0 =", "output 'logits'", "output =", "output",
-                                 "n ="));
+  EXPECT_THAT(shown, ElementsAre("call", "kwargs 'mask' -1", "typo", "args 0 =", "output 'logits'",
+                                 "output =", "output", "n ="));
   EXPECT_EQ(uses[1].span, (TextSpan{4, 6}));
 }
 

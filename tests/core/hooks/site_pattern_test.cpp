@@ -15,7 +15,8 @@ class SitePatterns : public testing::Test {
   SitePatterns() {
     const SiteId root = add({.name = ".", .type = "Bert"}, kNoSite);
     add({.kind = SiteKind::Value, .name = "input.1", .role = ValueRole::Input}, root);
-    add({.kind = SiteKind::Value, .name = "wte.weight", .aliases = {"head.weight"}, .role = ValueRole::Parameter}, root);
+    add({.kind = SiteKind::Value, .name = "wte.weight", .aliases = {"head.weight"}, .role = ValueRole::Parameter},
+        root);
     add({.kind = SiteKind::Value, .name = "positions", .role = ValueRole::Buffer}, root);
     const SiteId encoder = add({.name = "encoder", .type = "Encoder"}, root);
     const SiteId layers = add({.name = "encoder.layer", .type = "ModuleList", .isCalled = false}, encoder);
@@ -76,7 +77,8 @@ TEST_F(SitePatterns, ClassesAreExact) {
 }
 
 TEST_F(SitePatterns, TypesTakeAnyCaseAndQualifiedSpellings) {
-  for (const char* type : {"softmax", "Softmax", "aten.softmax.int", "torch.ops.aten.softmax", "aten::softmax", "pd_op.softmax"}) {
+  for (const char* type :
+       {"softmax", "Softmax", "aten.softmax.int", "torch.ops.aten.softmax", "aten::softmax", "pd_op.softmax"}) {
     EXPECT_THAT(at(std::string("type:") + type), ElementsAre("op:softmax_0", "op:softmax_1")) << type;
   }
   EXPECT_THAT(at("type:mylib.fused.default"), ElementsAre("op:sdpa"));

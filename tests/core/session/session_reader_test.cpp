@@ -55,8 +55,13 @@ TEST(SessionReader, ReadsEveryKeyOfFormatOne) {
   EXPECT_EQ(session.hooks[1], (HookSpec{session.hooks[1].id, "watch", HookKind::Gradient, "class:LayerNorm"}));
   EXPECT_NE(session.hooks[0].id, session.hooks[1].id);
   EXPECT_EQ(session.backward, (BackwardSpec{"sum(outputs[0] ** 2)", {"pixels", "encoder.**"}, 1024}));
-  EXPECT_EQ(session.precision, (PrecisionSpec{Policy::Paddle, DType::BFloat16, {{"encoder.layer.3.output", DType::Float32}},
-                                              PrecisionSpec::Level::O2, {"elementwise_add"}, {"matmul_v2"}, false,
+  EXPECT_EQ(session.precision, (PrecisionSpec{Policy::Paddle,
+                                              DType::BFloat16,
+                                              {{"encoder.layer.3.output", DType::Float32}},
+                                              PrecisionSpec::Level::O2,
+                                              {"elementwise_add"},
+                                              {"matmul_v2"},
+                                              false,
                                               DType::Float32}));
   EXPECT_THAT(session.expectations, ElementsAre(Expectation{"all(isfinite(outputs[0]))"}));
 }
@@ -91,8 +96,9 @@ TEST(SessionReader, TheDefaultDTypeIsTheFrameworks) {
 }
 
 TEST(SessionReader, ValuesKeepTheTypeThatWasTyped) {
-  const auto inputs = parse("[inputs]\nz.values = [true, false]\ny.values = [9007199254740993]\n"
-                            "x.values = [1, 0.1]\nw.values = 3")
+  const auto inputs = parse(
+                          "[inputs]\nz.values = [true, false]\ny.values = [9007199254740993]\n"
+                          "x.values = [1, 0.1]\nw.values = 3")
                           .inputs;
   EXPECT_EQ(inputs[0].values.dtype(), DType::Bool);
   EXPECT_THAT(inputs[1].values.toInts(), ElementsAre(9007199254740993));
@@ -101,8 +107,9 @@ TEST(SessionReader, ValuesKeepTheTypeThatWasTyped) {
 }
 
 TEST(SessionReader, PlainShortFormsAreAccepted) {
-  const Session session = parse("[inputs]\ninput.1 = { file = 'a.npy' }\nb = 'B.NPZ'\nc = [1, 2]\n"
-                                "[backward]\nloss = 'outputs[0]'\nkeep = 'b'\n[expect]\nthat = 'True'");
+  const Session session = parse(
+      "[inputs]\ninput.1 = { file = 'a.npy' }\nb = 'B.NPZ'\nc = [1, 2]\n"
+      "[backward]\nloss = 'outputs[0]'\nkeep = 'b'\n[expect]\nthat = 'True'");
   EXPECT_EQ(session.inputs[0].name, "input.1");
   EXPECT_EQ(session.inputs[1].path, "/project/runs/B.NPZ");
   EXPECT_THAT(session.inputs[2].values.toInts(), ElementsAre(1, 2));

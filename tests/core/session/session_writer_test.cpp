@@ -58,10 +58,11 @@ TEST(SessionWriter, AnyNumberReadsBackExactly) {
     if (!std::isnan(std::bit_cast<double>(bits))) reals.push_back(std::bit_cast<double>(bits));
   }
   const Ints integers{INT64_MIN, INT64_MAX};
-  const auto inputs = reread({.inputs = {{.name = "a", .values = Tensor::fromValues(reals, {2, 3, 100}, DType::Float64)},
-                                         {.name = "b", .values = Tensor::fromInts(integers, {2})},
-                                         {.name = "c", .source = InputSpec::Source::Random, .seed = UINT64_MAX}}})
-                          .inputs;
+  const auto inputs =
+      reread({.inputs = {{.name = "a", .values = Tensor::fromValues(reals, {2, 3, 100}, DType::Float64)},
+                         {.name = "b", .values = Tensor::fromInts(integers, {2})},
+                         {.name = "c", .source = InputSpec::Source::Random, .seed = UINT64_MAX}}})
+          .inputs;
   EXPECT_EQ(inputs[0].values.shape(), (Shape{2, 3, 100}));
   for (size_t i = 0; i < reals.size(); ++i) {
     EXPECT_EQ(std::bit_cast<uint64_t>(inputs[0].values.at(i)), std::bit_cast<uint64_t>(reals[i])) << reals[i];
