@@ -1,6 +1,5 @@
 // Finds the table of numbers in a CSV file. A row is left out only where it cannot be data.
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <optional>
 #include <set>
@@ -36,6 +35,13 @@ bool isCaption(const CsvRow& row, size_t width) {
   return isAllWords(row) || (filledCount(row) < width && !isCsvNumber(first) && !isMissingValue(first));
 }
 
+/// `about 0.5`. In a table of one column, no neighbouring cell shows that such a row is data.
+bool holdsAFraction(const CsvRow& row) {
+  return std::ranges::any_of(split(row.cell(0), ' '), [](std::string_view word) {
+    return isCsvNumber(word) && word.find_first_of(".,") < word.size() - 1;
+  });
+}
+
 /// The usual count of cells in the rows that hold numbers.
 size_t usualWidth(const Rows& rows) {
   std::map<size_t, size_t> cellsByWidth;
@@ -61,6 +67,7 @@ struct Table {
 
 Table findTable(Rows rows) {
   const size_t width = usualWidth(rows);
+  if (width > 1) std::erase_if(rows, [](const CsvRow& row) { return row.cell(0) == kLoneEmptyCell; });
   const auto isData = [&](const CsvRow& row) { return filledCount(row) >= width && !isAllWords(row); };
   const auto isHeader = [&](const CsvRow& row) {
     if (filledCount(row) + 1 == width && row.cell(0).empty() && countsFromZero(row, 1)) return true;
@@ -72,6 +79,10 @@ Table findTable(Rows rows) {
   Table table;
   if (begin != rows.begin()) table.header = begin[-1];
   while (begin != rows.end() && isCaption(*begin, width)) ++begin;
+  if (width == 1 && begin != rows.begin() && holdsAFraction(begin[-1])) {
+    --begin;
+    table.header.reset();
+  }
   auto end = rows.end();
   while (end != begin && filledCount(end[-1]) == 1 && width > 1 && isAllWords(end[-1])) --end;
   for (auto row = begin; row != end; ++row) {
@@ -129,19 +140,40 @@ Error cellFault(const Table& table, const CsvRow& row, size_t column) {
   const std::string_view cell = row.cell(column);
   std::string where = fmt::format("column {}", column + 1);
   if (table.header && !table.header->cell(column).empty()) where += fmt::format(" ({})", table.header->cell(column));
-  if (cell.empty() || isMissingValue(cell)) {
-    return error("{} has no value{}", where, cell.empty() ? "" : fmt::format(", only \"{}\"", cell))
+  const bool isEmpty = cell.empty() || cell == kLoneEmptyCell;
+  if (isEmpty || isMissingValue(cell)) {
+    return error("{} has no value{}", where, isEmpty ? "" : fmt::format(", only \"{}\"", cell))
         .withHint("Fill it in, write nan, or delete the row.");
   }
+  const bool holdsNumbers =
+      std::ranges::any_of(table.body, [&](const CsvRow& other) { return isCsvNumber(other.cell(column)); });
   return error("{}: \"{}{}\" is not a number", where, cell.substr(0, kMostShown), cell.size() > kMostShown ? "…" : "")
-      .withHint("Below the header, every cell must be a plain number, without units.");
+      .withHint(holdsNumbers ? "Below the header, every cell must be a plain number such as -1.5, without units."
+                             : "No cell of this column is a plain number. Delete the column, or encode it as numbers.");
+}
+
+/// `a,b` above `1,5,2,5`.
+void refuseSplitDecimals(const Rows& allRows, const Table& table) {
+  const auto first = std::ranges::find(allRows, table.body[0].line, &CsvRow::line);
+  if (first == allRows.begin() || table.header) return;
+  const CsvRow& names = first[-1];
+  const auto isDoubled = [&](const CsvRow& row) {
+    return row.cells.size() == 2 * names.cells.size() && std::ranges::none_of(row.cells, [](std::string_view cell) {
+             return cell.find('.') != std::string_view::npos;
+           });
+  };
+  if (names.cells.size() < 2 || !std::ranges::all_of(table.body, isDoubled)) return;
+  throw CsvError(
+      names.line,
+      error("this line names {} columns, but the rows have twice as many", names.cells.size())
+          .withHint("Decimal commas need semicolons between the cells. If this line is a title, delete it."));
 }
 
 void checkCells(const Table& table, const std::vector<size_t>& columns) {
   const size_t width = usualWidth(table.body);
   for (const CsvRow& row : table.body) {
     if (isAllNumbers(row) && (filledCount(row) > width || row.cells.size() < width)) {
-      throw CsvError(row.line, error("this row has {} values, but others have {}", filledCount(row), width)
+      throw CsvError(row.line, error("other rows have {} values, but this one has {}", width, filledCount(row))
                                    .withHint("Make all rows equally long. Decimal commas need semicolons between "
                                              "the cells."));
     }
@@ -162,8 +194,9 @@ void joinDecimalCommas(Table& table, int64_t expectedColumns, const std::vector<
     return row.cells.size() == 1 ||
            (row.cells.size() == 2 && row.cells[0].find('.') == std::string_view::npos && isCsvNumber(joined(row)));
   };
-  const auto hasLeadingZero = [](const CsvRow& row) {
-    return row.cells.size() == 2 && (row.cells[0] == "-0" || (row.cells[1].size() > 1 && row.cells[1][0] == '0'));
+  const auto cannotBeTwoNumbers = [](const CsvRow& row) {
+    return row.cells.size() == 2 && (row.cells[0] == "-0" || row.cells[0].find(' ') != std::string_view::npos ||
+                                     (row.cells[1].size() > 1 && row.cells[1][0] == '0'));
   };
   const auto pair = std::ranges::find(table.body, 2, [](const CsvRow& row) { return row.cells.size(); });
   if (pair == table.body.end() || !std::ranges::all_of(table.body, isOneNumber) || expectedColumns == 2 ||
@@ -171,7 +204,7 @@ void joinDecimalCommas(Table& table, int64_t expectedColumns, const std::vector<
     return;
   }
   const bool isNamedAsOne = allRows[0].line < table.body[0].line && allRows[0].cells.size() == 1;
-  if (!std::ranges::any_of(table.body, hasLeadingZero) && !(isNamedAsOne && expectedColumns == 1)) {
+  if (!std::ranges::any_of(table.body, cannotBeTwoNumbers) && !(isNamedAsOne && expectedColumns == 1)) {
     if (!isNamedAsOne) return;
     throw CsvError(pair->line, error("\"{}\" could be one number or two", joined(*pair))
                                    .withHint("Write a decimal point, or name both columns in a header."));
@@ -186,7 +219,10 @@ StoredTensor readCsv(const Bytes& bytes, const std::string& fileName, int64_t co
   try {
     const CsvRows split = splitCsvRows(text);
     Table table = findTable(split.rows);
-    if (split.separator == ',') joinDecimalCommas(table, columns, split.rows);
+    if (split.separator == ',') {
+      joinDecimalCommas(table, columns, split.rows);
+      refuseSplitDecimals(split.rows, table);
+    }
     refuseNumberedHeader(table);
     const std::vector<size_t> used = usedColumns(table);
     checkCells(table, used);

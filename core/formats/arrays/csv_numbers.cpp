@@ -134,12 +134,12 @@ bool parseInto(const std::string& plain, std::string& bytes) {
 bool isCsvNumber(std::string_view cell) { return readNumber(cell, '.') || readNumber(cell, ','); }
 
 bool isMissingValue(std::string_view cell) {
-  constexpr std::array<std::string_view, 13> kMarks{"na", "n/a",  "#n/a", "#na",     "<na>", "null",  "none",
-                                                    "-",  "--", "?",    "missing", "nat",  "\u2014"};
+  constexpr std::array<std::string_view, 13> kMarks{"na", "n/a", "#n/a", "#na",     "<na>", "null",  "none",
+                                                    "-",  "--",  "?",    "missing", "nat",  "\u2014"};
   const std::string word = lowerCase(cell);
   const bool isFormulaError = word.starts_with('#') && word.find(' ') == std::string::npos &&
                               (word.ends_with('!') || word.ends_with('?') || word == "#nv");
-  return isFormulaError || std::ranges::count(kMarks, word) > 0;
+  return isFormulaError || cell == kLoneEmptyCell || std::ranges::count(kMarks, word) > 0;
 }
 
 StoredTensor parseCsvNumbers(const std::vector<CsvRow>& rows, const std::vector<size_t>& columns, char separator) {

@@ -67,9 +67,18 @@ void replaceAll(std::string& text, std::string_view from, std::string_view to) {
   if (done > 0) text = result.append(text, done);
 }
 
-/// `# note`, but not a spreadsheet's `#N/A` or `#DIV/0!`, nor a header that begins with the column `#`.
+/// East Asian keyboards type U+FF01 to U+FF5E for ASCII's digits, letters and signs.
+void narrowFullWidthForms(std::string& text) {
+  if (text.find('\xef') == std::string::npos) return;
+  for (char narrow = '!'; narrow <= '~'; ++narrow) {
+    replaceAll(text, fromUtf16(std::string{static_cast<char>(narrow - ' '), '\xff'}, false), {&narrow, 1});
+  }
+}
+
+/// A Markdown fence or `# note`, but not a spreadsheet's `#N/A` or `#DIV/0!`, nor a column named `#`.
 bool isComment(std::string_view line, char separator) {
   const std::string_view first = trimmed(line.substr(0, line.find_first_of(std::string{separator, '\n'})));
+  if (first.starts_with("```")) return true;
   if (!first.starts_with('#') || isMissingValue(first)) return false;
   return first != "#" || separator == ' ';
 }
@@ -77,7 +86,9 @@ bool isComment(std::string_view line, char separator) {
 class Splitter {
  public:
   Splitter(std::string_view text, char separator, int firstLine)
-      : rest_(text), separator_(separator), ends_(separator == ' ' ? " \t\n" : std::string{separator, '\n'}),
+      : rest_(text),
+        separator_(separator),
+        ends_(separator == ' ' ? " \t\n" : std::string{separator, '\n'}),
         line_(firstLine) {}
 
   std::vector<CsvRow> rows(size_t most = SIZE_MAX) {
@@ -87,6 +98,8 @@ class Splitter {
       skipSpace();
       if (isComment(rest_, separator_)) {
         advance(rest_.find('\n'));
+      } else if (rest_.substr(0, rest_.find('\n')) == kLoneEmptyCell) {
+        row.cells.push_back(advance(kLoneEmptyCell.size()));
       } else {
         readCells(row);
       }
@@ -191,6 +204,7 @@ std::string decodeCsvText(std::string_view bytes) {
   std::string text = toUtf8(bytes);
   if (text.find('\0') != std::string::npos) fail("this is a binary file, not text");
   for (const auto& [from, to] : kPlainForms) replaceAll(text, from, to);
+  narrowFullWidthForms(text);
   return text;
 }
 

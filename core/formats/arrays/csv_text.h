@@ -6,6 +6,9 @@
 
 namespace hookscope {
 
+/// How a table of one column tells a missing value from a blank line. It keeps its quotes.
+constexpr std::string_view kLoneEmptyCell = "\"\"";
+
 struct CsvRow {
   int line = 0;
   /// Without quotes, or space at their ends.

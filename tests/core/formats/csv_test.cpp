@@ -36,7 +36,7 @@ TEST(Csv, ReadsAnySeparatorAndLineEnd) {
 
 TEST(Csv, ReadsNumbersAsSpreadsheetsWriteThem) {
   expectSameTable({"0,5;-2\n1000,25;4", "0,5;-2\n1.000,25;4", "0,5;\u22122\n1\u00a0000,25;+4", ".5,-2.\n\"1,000.25\",4",
-                   "\"0,5\",-2\n\"1000,25\",4", "5E-1,-2e+00\n1.00025D3,4"});
+                   "\"0,5\",-2\n\"1000,25\",4", "０．５,－２\n1000.25,4", "5E-1,-2e+00\n1.00025D3,4"});
 }
 
 TEST(Csv, SkipsWhatStandsAroundTheTable) {
@@ -70,6 +70,7 @@ TEST(Csv, ReadsNanAndInfinity) {
 
 TEST(Csv, TellsOneColumnWithDecimalCommasFromTwo) {
   EXPECT_THAT(read("1,5\n2,05").toValues(), ElementsAre(1.5, 2.05));
+  EXPECT_THAT(read("1 234,5").toValues(), ElementsAre(1234.5));
   EXPECT_THAT(read("1,5\n2,5").toValues(), ElementsAre(1, 5, 2, 5));
   EXPECT_THAT(read("x\n1,5\n2", 1).toValues(), ElementsAre(1.5, 2));
   EXPECT_THAT(read("x\n1,5\n2,5", 2).toValues(), ElementsAre(1, 5, 2, 5));
@@ -79,14 +80,17 @@ TEST(Csv, TellsOneColumnWithDecimalCommasFromTwo) {
 TEST(Csv, DamagedFirstRowIsNotTakenForAHeader) {
   EXPECT_THAT(errorOf("1.O,2\n3,4"), HasSubstr("t.csv:1: column 1: \"1.O\" is not a number"));
   EXPECT_THAT(errorOf("NA,NA\n3,4"), HasSubstr("t.csv:1: column 1 has no value"));
-  EXPECT_THAT(errorOf("a,b,c\n1,2\n3,4,5\n6,7,8"), HasSubstr("t.csv:2: this row has 2 values"));
+  EXPECT_THAT(errorOf("a,b,c\n1,2\n3,4,5\n6,7,8"), HasSubstr("t.csv:2: other rows have 3 values"));
   EXPECT_THAT(errorOf("1.O\n2"), HasSubstr("t.csv:1:"));
+  EXPECT_THAT(errorOf("x\nabout 0.5\n2"), HasSubstr("t.csv:2: column 1: \"about 0.5\" is not a number"));
+  EXPECT_THAT(errorOf("x\n\"\"\n2"), HasSubstr("t.csv:2: column 1 (x) has no value"));
 }
 
 TEST(Csv, BadCellIsNamedByLineAndColumn) {
   EXPECT_THAT(errorOf("a,b\n\n1,2\n3,\n"), HasSubstr("t.csv:4: column 2 (b) has no value"));
   EXPECT_THAT(errorOf("1,2\n#DIV/0!,4"), HasSubstr("t.csv:2: column 1 has no value"));
   EXPECT_THAT(errorOf("1,2\n3,4\nTotal,6"), HasSubstr("t.csv:3: column 1: \"Total\""));
+  EXPECT_THAT(errorOf("a,b,label\n1,2,cat\n3,4,dog"), HasSubstr("Delete the column"));
   EXPECT_THAT(errorOf("1e999"), HasSubstr("beyond float64"));
 }
 
@@ -94,6 +98,7 @@ TEST(Csv, RefusesToGuess) {
   EXPECT_THAT(errorOf("\"1,234\",5"), HasSubstr("\"1,234\" could be a fraction or a number of thousands"));
   EXPECT_THAT(errorOf("101;2.023"), HasSubstr("\"2.023\" could be"));
   EXPECT_THAT(errorOf("0.5;1\n0,5;1"), HasSubstr("t.csv:2: \"0,5\" has another decimal mark"));
+  EXPECT_THAT(errorOf("a,b\n1,5,2,5"), HasSubstr("twice as many"));
   EXPECT_THAT(errorOf("0,1\n0.5,1.5"), HasSubstr("pandas"));
 }
 
