@@ -70,6 +70,7 @@ class Resolver {
       const Tensor tensor = (this->*round)(index);
       if (!tensor.defined()) return;
       sizes_.bind(input(index), tensor.shape());
+      if (round == &Resolver::given && !isShapedLikeExample(index, tensor)) sizes_.lead(input(index), tensor.shape());
       tensors_[index] = convertInput(tensor, input(index)).asNumber(input(index).isNumber);
     } catch (Error& failure) {
       const InputSpec* const spec = specs_[index];
@@ -80,6 +81,11 @@ class Resolver {
       if (spec != nullptr) failure.at(spec->place);
       throw;
     }
+  }
+
+  bool isShapedLikeExample(size_t index, const Tensor& tensor) const {
+    const auto found = model_.exampleInputs.find(input(index).name);
+    return found != model_.exampleInputs.end() && found->second.shape() == tensor.shape();
   }
 
   Tensor fitted(size_t index, const Tensor& tensor, bool isTable) const {
@@ -113,7 +119,7 @@ class Resolver {
 
   Tensor example(size_t index) const {
     const auto found = model_.exampleInputs.find(input(index).name);
-    if (found == model_.exampleInputs.end() || !sizes_.fits(input(index), found->second.shape())) return {};
+    if (found == model_.exampleInputs.end() || !sizes_.suits(input(index), found->second.shape())) return {};
     const InputSpec* const random = specs_[index];
     if (random == nullptr) return found->second;
     return randomInput(model_, ids_[index], found->second.shape(), random->text, random->seed);

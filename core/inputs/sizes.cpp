@@ -78,6 +78,37 @@ void InputSizes::bind(const Value& input, const Shape& shape) {
   }
 }
 
+void InputSizes::lead(const Value& input, const Shape& shape) {
+  if (input.shape) leaders_.emplace_back(&input, shape);
+}
+
+std::optional<int64_t> InputSizes::followedSize(const Value& input, size_t axis) const {
+  const Dimension& dimension = (*input.shape)[axis];
+  if (!dimension.isDynamic() || bySymbol_.contains(dimension.symbol)) return std::nullopt;
+  std::optional<int64_t> onAnotherAxis;
+  for (const auto& [leader, shape] : leaders_) {
+    for (size_t other = 0; other < shape.size(); ++other) {
+      const Dimension& declared = (*leader->shape)[other];
+      if (!declared.isDynamic() || declared.size != dimension.size || shape[other] < dimension.least ||
+          shape[other] > dimension.most) {
+        continue;
+      }
+      const bool isKnown = dimension.size >= 0;
+      if (other == axis && (isKnown || axis == 0 || shape.size() == input.shape->size())) return shape[other];
+      if (isKnown && !onAnotherAxis) onAnotherAxis = shape[other];
+    }
+  }
+  return onAnotherAxis;
+}
+
+bool InputSizes::suits(const Value& input, const Shape& shape) const {
+  if (!fits(input, shape)) return false;
+  for (size_t axis = 0; input.shape && axis < shape.size(); ++axis) {
+    if (followedSize(input, axis).value_or(shape[axis]) != shape[axis]) return false;
+  }
+  return true;
+}
+
 Shape InputSizes::choose(const Value& input) const {
   if (input.isNumber) return {};
   if (!input.shape) throw error("the model does not declare its shape").withHint("Give it values, a file or a shape.");
@@ -86,7 +117,7 @@ Shape InputSizes::choose(const Value& input) const {
   for (const Dimension& dimension : *input.shape) {
     int64_t size = dimension.size >= 0 ? dimension.size : usualSize(shape.size(), input.shape->size());
     if (dimension.isDynamic()) {
-      size = std::min(std::max(size, dimension.least), dimension.most);
+      size = followedSize(input, shape.size()).value_or(std::min(std::max(size, dimension.least), dimension.most));
       size = bindings.try_emplace(dimension.symbol, Binding{size}).first->second.size;
     }
     shape.push_back(size);

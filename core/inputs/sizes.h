@@ -15,7 +15,12 @@ class InputSizes {
   /// Takes the input's sizes. A shape that breaks its declaration, or disagrees with an earlier input, is an Error.
   void bind(const Value& input, const Shape& shape);
   bool fits(const Value& input, const Shape& shape) const { return !objection(input, shape); }
-  /// A shape that fits, with sizes that nothing has set as they were at export.
+  /// An export may give one size several symbols, such as the lengths of the ids and of their mask. After this, a
+  /// size that nothing has set follows the one of this input that it equalled at export.
+  void lead(const Value& input, const Shape& shape);
+  /// It fits, and follows the leading inputs.
+  bool suits(const Value& input, const Shape& shape) const;
+  /// A shape that suits, with sizes that nothing has set as they were at export.
   Shape choose(const Value& input) const;
 
  private:
@@ -27,7 +32,9 @@ class InputSizes {
   using Bindings = std::map<std::string, Binding>;
 
   std::optional<Error> objection(const Value& input, const Shape& shape) const;
+  std::optional<int64_t> followedSize(const Value& input, size_t axis) const;
 
+  std::vector<std::pair<const Value*, Shape>> leaders_;
   Bindings bySymbol_;
 };
 

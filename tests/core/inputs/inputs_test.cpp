@@ -120,6 +120,13 @@ TEST(Inputs, DefaultIsTheExampleWhileItFits) {
   EXPECT_THAT(resolveInputs(textModel(), {values("input_ids", {1, 2}, {1, 2})})[1].toInts(), ElementsAre(1, 1));
 }
 
+TEST(Inputs, DefaultFollowsASizeThatItEqualledAtExportUnderAnotherSymbol) {
+  Model model = textModel();
+  model.graph.values[1].shape->back().symbol = "other";
+  EXPECT_THAT(resolveInputs(model, {values("input_ids", {1, 2}, {1, 2})})[1].toInts(), ElementsAre(1, 1));
+  EXPECT_THAT(resolveInputs(model, {values("input_ids", {1, 2, 3}, {1, 3})})[1].toInts(), ElementsAre(1, 1, 0));
+}
+
 TEST(Inputs, DefaultIdsStayWithinTheExample) {
   const Tensor ids = resolveInputs(textModel(), {values("attention_mask", std::vector(16, 1.0), {2, 8})})[0];
   EXPECT_THAT(ids.shape(), ElementsAre(2, 8));
