@@ -4,13 +4,45 @@
 
 #include "ui/state/view_state.h"
 
+class QLabel;
+class QLineEdit;
+class QToolButton;
+class QTreeView;
+
 namespace hookscope::ui {
 
+class CastFilter;
+class CastModel;
+class EmptyNote;
+
+/// The cast ledger as a table that sorts and filters.
 class CastPanel : public QWidget {
   Q_OBJECT
 
  public:
   explicit CastPanel(ViewState& state, QWidget* parent = nullptr);
+
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
+
+ private:
+  void applyFilter();
+  void showCount();
+  /// Selects the first cast at or inside the selected site.
+  void showSelection(bool scroll);
+  const CastEvent& castAt(const QModelIndex& index) const;
+
+  ViewState& state_;
+  CastModel* model_;
+  CastFilter* filter_;
+  QLineEdit* search_;
+  QToolButton* onlyLossy_;
+  QToolButton* onlySelected_;
+  QLabel* count_;
+  QTreeView* table_;
+  EmptyNote* note_;
+  int scrollToRestore_ = 0;  ///< Where the table stood before the run began again.
+  bool isFollowing_ = false;
 };
 
 }  // namespace hookscope::ui

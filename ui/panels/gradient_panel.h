@@ -1,16 +1,22 @@
 #pragma once
 
-#include <QWidget>
-
-#include "ui/state/view_state.h"
+#include "ui/panels/layer_panel.h"
 
 namespace hookscope::ui {
 
-class GradientPanel : public QWidget {
+/// The norm of the gradient that reaches each layer's output.
+class GradientPanel : public LayerPanel {
   Q_OBJECT
 
  public:
   explicit GradientPanel(ViewState& state, QWidget* parent = nullptr);
+
+ protected:
+  QString plot(const std::vector<Layer>& layers, ChartData& data) override;
+  QStringList describe(const Layer& layer, int position) const override;
+
+ private:
+  std::vector<const TensorRecord*> gradientsOf(const Layer& layer) const;
 };
 
 }  // namespace hookscope::ui

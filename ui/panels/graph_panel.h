@@ -6,6 +6,7 @@
 
 namespace hookscope::ui {
 
+/// The graph, with its buttons floating in a corner.
 class GraphPanel : public QWidget {
   Q_OBJECT
 

@@ -1,0 +1,162 @@
+#include "ui/models/call_entries.h"
+
+#include <algorithm>
+
+#include "ui/models/overview.h"
+#include "ui/theme/format.h"
+
+namespace hookscope::ui {
+namespace {
+
+using Entries = std::vector<CallEntry>;
+
+class KeptWeight : public KeptTensor {
+ public:
+  KeptWeight(std::shared_ptr<const Model> model, ValueId value) : model_(std::move(model)), value_(value) {}
+  Tensor load() const override { return model_->weights.get(value_); }
+
+ private:
+  std::shared_ptr<const Model> model_;
+  ValueId value_;
+};
+
+bool holdsTensor(const Record& record) {
+  return record.isLeaf() || std::any_of(record.items.begin(), record.items.end(), holdsTensor);
+}
+
+QString constantText(const Record& record) {
+  if (record.isConstant()) return toQt(toString(record.constant));
+  const bool isDict = record.kind == TreeKind::Dict;
+  QStringList items;
+  for (size_t i = 0; i < record.items.size(); ++i) {
+    items << (isDict ? "'" + toQt(record.keys[i]) + "': " : QString()) + constantText(record.items[i]);
+  }
+  return (isDict ? "{" : "[") + items.join(", ") + (isDict ? "}" : "]");
+}
+
+void addItems(Entries& entries, const Record& record, const QString& label, HookKind keptBy);
+
+void add(Entries& entries, const Record& record, const QString& label, const QString& note, HookKind keptBy) {
+  if (record.isLeaf()) {
+    entries.push_back({.label = label, .note = note, .tensor = record.leaf, .keptBy = keptBy});
+  } else if (holdsTensor(record)) {
+    addItems(entries, record, label, keptBy);
+  } else {
+    entries.push_back({.label = label, .note = note, .constant = constantText(record)});
+  }
+}
+
+void addItems(Entries& entries, const Record& record, const QString& label, HookKind keptBy) {
+  for (size_t i = 0; i < record.items.size(); ++i) {
+    const QString key = i < record.keys.size() ? toQt(record.keys[i]) : QString();
+    const bool isDict = record.kind == TreeKind::Dict;
+    add(entries, record.items[i], label + '[' + (isDict ? "'" + key + "'" : QString::number(i)) + ']',
+        isDict ? QString() : key, keptBy);
+  }
+}
+
+void addCall(Entries& entries, const Record& args, const Record& kwargs, const Record& output) {
+  addItems(entries, args, "args", HookKind::Pre);
+  addItems(entries, kwargs, "kwargs", HookKind::Pre);
+  if (!output.isNone()) add(entries, output, "output", {}, HookKind::Forward);
+}
+
+/// With `only`, the gradient of that one output.
+void addGradients(Entries& entries, const Trace& trace, SiteId site, int call, std::optional<int> only = {}) {
+  const CallEvent* forward = findCall(trace, site, call);
+  const bool isNumbered = !only && forward && !forward->output.isLeaf();
+  for (const GradientEvent* event : trace.at(site).gradients) {
+    if (event->place.call != call || event->index != only.value_or(event->index)) continue;
+    entries.push_back({.label = isNumbered ? QString("grad of output %1").arg(event->index) : "grad",
+                       .tensor = event->gradient,
+                       .keptBy = HookKind::Gradient});
+  }
+}
+
+void addCaptures(Entries& entries, const Trace& trace, SiteId site, int call) {
+  for (const HookEvent* event : trace.at(site).hooks) {
+    if (event->place.call != call) continue;
+    for (const Capture& capture : event->captures) {
+      entries.push_back({.label = toQt(capture.slot),
+                         .note = toQt(event->name),
+                         .tensor = capture.handed,
+                         .edited = capture.edited,
+                         .hook = event->kind,
+                         .keptBy = event->kind});
+    }
+  }
+}
+
+/// A computed value has no events of its own unless it is hooked: it is one of its op's outputs.
+void addOutputOfOp(Entries& entries, const Trace& trace, const Outline& outline, const Selection& selection) {
+  const SiteId op = outline.sites()[selection.site].parent;
+  int index = 0;
+  for (const SiteId sibling : outline.sites()[op].children) {
+    if (sibling == selection.site) break;
+    index += outline.is(sibling, SiteKind::Value);
+  }
+  const CallEvent* call = findCall(trace, op, selection.call);
+  if (!call) return;
+  const Record& output = call->output;
+  const bool isListed = index < static_cast<int>(output.items.size());
+  add(entries, isListed ? output.items[index] : output, "output", {}, HookKind::Forward);
+  if (trace.at(selection.site).gradients.empty()) addGradients(entries, trace, op, selection.call, index);
+}
+
+void addWeight(Entries& entries, const std::shared_ptr<const Model>& model, ValueId value) {
+  if (!model->weights.contains(value)) return;
+  const TensorRecord record{.dtype = model->weights.dtypeOf(value),
+                            .shape = model->weights.shapeOf(value),
+                            .values = std::make_shared<KeptWeight>(model, value)};
+  entries.push_back({.label = "value", .note = "as in the file", .tensor = record, .hasStatistics = false});
+}
+
+void addKeptGradient(Entries& entries, const Trace& trace, const Site& site) {
+  if (!trace.result() || site.kind != SiteKind::Value) return;
+  for (const NamedRecord& kept : trace.result()->gradients) {
+    if (kept.name != site.name) continue;
+    entries.push_back({.label = "kept grad", .note = "unscaled", .tensor = kept.record});
+  }
+}
+
+bool isComputed(const Outline& outline, SiteId site) {
+  return outline.is(site, SiteKind::Value) && outline.is(outline.sites()[site].parent, SiteKind::Op);
+}
+
+}  // namespace
+
+Entries entriesOf(const ViewState& state, const Outline& outline, const Selection& selection) {
+  const Trace& trace = *state.trace();
+  const auto [site, callNumber] = selection;
+  const PauseEvent* pause = trace.currentPause();
+  if (pause && (pause->place.site != site || pause->place.call != callNumber)) pause = nullptr;
+
+  Entries entries;
+  if (outline.isWeight(site)) {
+    addWeight(entries, state.model(), outline[site].value);
+  } else if (pause && pause->place.phase == Phase::Forward) {
+    addCall(entries, pause->args, pause->kwargs, pause->output);
+  } else if (const CallEvent* call = findCall(trace, site, callNumber)) {
+    addCall(entries, call->args, call->kwargs, call->output);
+  } else if (isComputed(outline, site)) {
+    addOutputOfOp(entries, trace, outline, selection);
+  }
+  if (pause && pause->place.phase == Phase::Backward && !pause->output.isNone()) {
+    add(entries, pause->output, "grad", {}, HookKind::Gradient);
+  } else {
+    addGradients(entries, trace, site, callNumber);
+  }
+  addKeptGradient(entries, trace, outline.sites()[site]);
+  addCaptures(entries, trace, site, callNumber);
+  return entries;
+}
+
+int callCountOf(const Trace& trace, const Outline& outline, SiteId site) {
+  const auto& calls = trace.at(isComputed(outline, site) ? outline.sites()[site].parent : site).calls;
+  int count = calls.empty() ? 0 : calls.back()->place.call + 1;
+  const PauseEvent* pause = trace.currentPause();
+  if (pause && pause->place.site == site) count = std::max(count, pause->place.call + 1);
+  return count;
+}
+
+}  // namespace hookscope::ui

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <QString>
+#include <optional>
+#include <vector>
+
+#include "ui/models/outline.h"
+#include "ui/state/view_state.h"
+
+namespace hookscope::ui {
+
+/// One thing that a call took, gave or showed to a hook. It stays valid when the trace is gone.
+struct CallEntry {
+  QString label;     ///< As an expression spells it: `args[0]`, `kwargs['mask']`.
+  QString note;      ///< An argument's name, or the hook's.
+  QString constant;  ///< For what is no tensor.
+  std::optional<TensorRecord> tensor;
+  std::optional<TensorRecord> edited;
+  std::optional<HookKind> hook;
+  /// A weight's record has no statistics: they are found when its values are loaded.
+  bool hasStatistics = true;
+  /// The hook that would keep its values.
+  HookKind keptBy = HookKind::Forward;
+
+  /// The same from run to run.
+  QString key() const { return hook ? note + '/' + label : label; }
+};
+
+/// The inputs, outputs, gradients and captures of one call, those of a paused call included.
+std::vector<CallEntry> entriesOf(const ViewState& state, const Outline& outline, const Selection& selection);
+/// How many calls of the site there are to choose from.
+int callCountOf(const Trace& trace, const Outline& outline, SiteId site);
+
+}  // namespace hookscope::ui

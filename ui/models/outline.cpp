@@ -1,0 +1,141 @@
+#include "ui/models/outline.h"
+
+#include <QStringList>
+#include <algorithm>
+#include <array>
+
+#include "ui/theme/format.h"
+
+namespace hookscope::ui {
+namespace {
+
+constexpr size_t kShortestGroup = 5;
+
+bool isIndex(const QString& label) {
+  return !label.isEmpty() && std::all_of(label.begin(), label.end(), [](QChar c) { return c.isDigit(); });
+}
+
+QString labelOf(const SiteTree& sites, const Site& site) {
+  if (site.parent == kNoSite) return site.type.empty() ? "model" : toQt(site.type);
+  const std::string& outer = sites[site.parent].name;
+  const bool isPrefixed = site.name.size() > outer.size() + 1 && site.name.starts_with(outer) &&
+                          (site.name[outer.size()] == '.' || site.name[outer.size()] == '/');
+  return toQt(isPrefixed ? site.name.substr(outer.size() + 1) : site.name);
+}
+
+QString shapeOf(const Value& value) {
+  if (!value.shape) return {};
+  QStringList sizes;
+  for (const Dimension& size : *value.shape) {
+    sizes << (size.isDynamic() ? toQt(size.symbol) : QString::number(size.size));
+  }
+  return sizes.empty() ? "scalar" : sizes.join(u'×');
+}
+
+}  // namespace
+
+Outline::Outline(std::shared_ptr<const SiteTree> sites, const Graph* graph)
+    : sites_(std::move(sites)), items_(sites_->size()) {
+  for (SiteId site = 0; isSite(site); ++site) {
+    items_[site].label = labelOf(*sites_, (*sites_)[site]);
+    arrangeChildren(site);
+  }
+  findBlocks();
+  if (graph) declare(*graph);
+}
+
+void Outline::arrangeChildren(SiteId site) {
+  const std::vector<SiteId>& children = sites()[site].children;
+  const auto count = [&](SiteKind kind) {
+    return std::count_if(children.begin(), children.end(), [&](SiteId child) { return is(child, kind); });
+  };
+  const bool holdsModules = count(SiteKind::Module) > 0;
+  const bool hasOneValue = is(site, SiteKind::Op) && count(SiteKind::Value) == 1;
+  items_[site].isLeafModule = is(site, SiteKind::Module) && !holdsModules && runsItself(site);
+
+  const auto adopt = [this](ItemId parent, ItemId child) {
+    items_[child].parent = parent;
+    if (!items_[child].isMerged) items_[parent].children.push_back(child);
+  };
+  for (size_t first = 0; first < children.size();) {
+    size_t end = first + 1;
+    if (is(children[first], SiteKind::Op)) {
+      while (end < children.size() && is(children[end], SiteKind::Op)) ++end;
+    }
+    ItemId parent = site;
+    if (holdsModules && end - first >= kShortestGroup) {
+      parent = size();
+      items_.push_back({.label = formatCount(static_cast<int64_t>(end - first), "op")});
+      adopt(site, parent);
+    }
+    for (; first < end; ++first) {
+      const SiteId child = children[first];
+      items_[child].isMerged = hasOneValue && is(child, SiteKind::Value) && sites()[child].name == sites()[site].name;
+      adopt(parent, child);
+    }
+  }
+}
+
+void Outline::findBlocks() {
+  // A stack is a numbered list of modules that hold modules themselves.
+  std::vector<bool> holdsStack(sites().size());
+  for (auto site = static_cast<SiteId>(sites().size()) - 1; site > kRootSite; --site) {
+    const bool isLayer = is(site, SiteKind::Module) && isIndex(items_[site].label) && !items_[site].isLeafModule;
+    if (isLayer || holdsStack[site]) holdsStack[sites()[site].parent] = true;
+  }
+  for (SiteId site = kRootSite + 1; isSite(site); ++site) {
+    const SiteId outer = items_[sites()[site].parent].block;
+    const bool isBlock = outer == kNoSite && is(site, SiteKind::Module) && runsItself(site) && !holdsStack[site];
+    items_[site].block = isBlock ? site : outer;
+  }
+}
+
+void Outline::declare(const Graph& graph) {
+  const auto give = [&](SiteId site, ValueId id) {
+    if (site == kNoSite || id == kNone || items_[site].value != kNone) return;
+    const Value& value = graph.values[id];
+    items_[site].value = id;
+    if (value.isNumber) return;
+    items_[site].declaredDType = value.dtype;
+    items_[site].declaredShape = shapeOf(value);
+  };
+  for (ValueId value = 0; value < static_cast<ValueId>(graph.values.size()); ++value) {
+    give(graph.values[value].site, value);
+  }
+  for (const Node& node : graph.nodes) {
+    for (const ValueId output : node.outputs) give(node.site, output);
+    if (node.site != kNoSite) items_[node.site].isUnknown = node.kind == Node::Kind::Plain && !node.op;
+  }
+  for (const ModuleCall& call : graph.calls) call.result.forEachLeaf([&](ValueId value) { give(call.site, value); });
+}
+
+bool Outline::isWeight(ItemId item) const {
+  return is(item, SiteKind::Value) && sites()[item].role != ValueRole::Computed &&
+         sites()[item].role != ValueRole::Input;
+}
+
+bool Outline::holds(ItemId ancestor, ItemId item) const {
+  while (item != kNone && item != ancestor) item = items_[item].parent;
+  return item != kNone;
+}
+
+QString Outline::title(ItemId item) const {
+  const Item& entry = items_[item];
+  return isIndex(entry.label) && entry.parent > kRootSite ? items_[entry.parent].label + '.' + entry.label
+                                                          : entry.label;
+}
+
+QString Outline::fullName(ItemId item) const {
+  return isSite(item) && item != kRootSite ? toQt(sites()[item].label()) : items_[item].label;
+}
+
+QString Outline::kindText(ItemId item) const {
+  if (!isSite(item))
+    return items_[items_[item].children.front()].label + " … " + items_[items_[item].children.back()].label;
+  if (item == kRootSite) return "the whole model";
+  constexpr std::array kRoles{"value", "input", "parameter", "buffer", "constant"};
+  const Site& site = sites()[item];
+  return site.kind == SiteKind::Value ? kRoles[static_cast<size_t>(site.role)] : toQt(site.type);
+}
+
+}  // namespace hookscope::ui

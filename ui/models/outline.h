@@ -1,0 +1,63 @@
+#pragma once
+
+#include <QString>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/graph/graph.h"
+
+namespace hookscope::ui {
+
+/// A site's id; or, past the last site, a group of ops.
+using ItemId = int32_t;
+
+/// The sites as the tree and the graph arrange them. A long run of loose ops between modules, such as the one
+/// that builds an attention mask, folds into a group, and an op's only value is shown as the op.
+class Outline {
+ public:
+  struct Item {
+    ItemId parent = kNone;
+    std::vector<ItemId> children;
+    QString label;  ///< Relative to its parent.
+    /// The innermost block that holds it: one layer of a stack, or a part outside any stack.
+    SiteId block = kNoSite;
+    bool isLeafModule = false;
+    bool isMerged = false;  ///< A value that its op stands for.
+    bool isUnknown = false;
+    ValueId value = kNone;  ///< The value itself, or the first that the site gives out.
+    std::optional<DType> declaredDType;
+    QString declaredShape;
+  };
+
+  /// `graph` is null for a source that has none.
+  Outline(std::shared_ptr<const SiteTree> sites, const Graph* graph);
+
+  const SiteTree& sites() const { return *sites_; }
+  int size() const { return static_cast<int>(items_.size()); }
+  const Item& operator[](ItemId item) const { return items_[item]; }
+
+  bool isSite(ItemId item) const { return item >= 0 && item < static_cast<ItemId>(sites_->size()); }
+  bool is(ItemId item, SiteKind kind) const { return isSite(item) && sites()[item].kind == kind; }
+  /// False for groups and for modules such as a ModuleList.
+  bool runsItself(ItemId item) const { return isSite(item) && sites()[item].isCalled; }
+  bool isWeight(ItemId item) const;
+  bool holds(ItemId ancestor, ItemId item) const;
+  ItemId shownAs(SiteId site) const { return items_[site].isMerged ? items_[site].parent : site; }
+  /// Its label, with its parent's if that is a bare number: `layer.3`.
+  QString title(ItemId item) const;
+  /// The whole name, as `at` spells it; the model's class for the root.
+  QString fullName(ItemId item) const;
+  /// A class, an op's type or a value's role.
+  QString kindText(ItemId item) const;
+
+ private:
+  void arrangeChildren(SiteId site);
+  void findBlocks();
+  void declare(const Graph& graph);
+
+  std::shared_ptr<const SiteTree> sites_;
+  std::vector<Item> items_;
+};
+
+}  // namespace hookscope::ui

@@ -1,0 +1,185 @@
+#include "ui/models/overview.h"
+
+#include <QStringList>
+#include <algorithm>
+
+#include "ui/theme/format.h"
+
+namespace hookscope::ui {
+
+const CallEvent* findCall(const Trace& trace, SiteId site, int call) {
+  const auto& calls = trace.at(site).calls;
+  const auto found =
+      std::find_if(calls.rbegin(), calls.rend(), [call](const CallEvent* event) { return event->place.call == call; });
+  return found == calls.rend() ? nullptr : *found;
+}
+
+Overview& Overview::of(ViewState& state) {
+  auto* existing = state.findChild<Overview*>(QString(), Qt::FindDirectChildrenOnly);
+  return existing ? *existing : *new Overview(state);
+}
+
+Overview::Overview(ViewState& state) : QObject(&state), state_(state) {
+  connect(&state, &ViewState::modelChanged, this, &Overview::readModel);
+  connect(&state, &ViewState::traceReset, this, &Overview::restart);
+  connect(&state, &ViewState::traceGrew, this, &Overview::readEvents);
+  connect(&state, &ViewState::hookMarksChanged, this, &Overview::readHooks);
+  if (state.model()) readModel();
+}
+
+void Overview::readModel() {
+  const Graph& graph = state_.model()->graph;
+  outline_ = std::make_shared<Outline>(graph.sites, &graph);
+  facts_.assign(outline_->size(), {});
+  hooks_.assign(outline_->size(), {});
+  emit outlineChanged();
+  restart();
+  readHooks();
+}
+
+void Overview::restart() {
+  facts_.assign(outline_->size(), {});
+  read_ = {};
+  for (SiteId site = 0; outline_->isSite(site); ++site) {
+    if ((*outline_)[site].isUnknown) note(site, {Mark::Unknown, "Hookscope cannot run " + outline_->kindText(site)});
+  }
+  readEvents();
+}
+
+void Overview::readEvents() {
+  const Trace& trace = *state_.trace();
+  for (; read_.calls < trace.all().calls.size(); ++read_.calls) readCall(*trace.all().calls[read_.calls]);
+  readCasts();
+  for (; read_.gradients < trace.all().gradients.size(); ++read_.gradients) {
+    const GradientEvent& event = *trace.all().gradients[read_.gradients];
+    note(event.place.site, troubleOfGradient(event.gradient));
+  }
+  const FailureEvent* failure = trace.failure();
+  if (failure && failure->place && outline_->isSite(failure->place->site) &&
+      !(*outline_)[failure->place->site].isUnknown) {
+    note(failure->place->site, {Mark::Failure, toQt(failure->error.message())});
+  }
+  emit changed();
+}
+
+void Overview::readCall(const CallEvent& call) {
+  const SiteId site = call.place.site;
+  const SiteKind kind = outline_->sites()[site].kind;
+  std::vector<const TensorRecord*> outputs;
+  call.output.forEachLeaf([&](const TensorRecord& output) { outputs.push_back(&output); });
+  // What never runs itself takes its time and its result from what it holds.
+  ItemId item = site;
+  do {
+    if (!outputs.empty()) facts_[item].output = outputs.front();
+    facts_[item].seconds += call.seconds;
+    facts_[item].isTimed = kind != SiteKind::Value;
+    item = (*outline_)[item].parent;
+  } while (item != kNone && kind != SiteKind::Value && !outline_->runsItself(item));
+
+  if (kind == SiteKind::Op) {
+    size_t next = 0;
+    for (const SiteId child : outline_->sites()[site].children) {
+      if (outline_->is(child, SiteKind::Value) && next < outputs.size()) facts_[child].output = outputs[next++];
+    }
+  }
+  if (Trouble trouble = read_.judge.judge(call, kind)) {
+    read_.troubles[&call] = trouble;
+    note(site, std::move(trouble));
+  }
+}
+
+void Overview::readCasts() {
+  const Trace& trace = *state_.trace();
+  for (; read_.casts < trace.all().casts.size(); ++read_.casts) {
+    const CastEvent* cast = trace.all().casts[read_.casts];
+    for (ItemId item = cast->place.site; item != kNone; item = (*outline_)[item].parent) ++facts_[item].casts;
+    if (cast->loss.any()) read_.lossyCasts.push_back(cast);
+  }
+  const bool isOver = trace.state() != Trace::State::Running && trace.state() != Trace::State::Paused;
+  std::erase_if(read_.lossyCasts, [&](const CastEvent* cast) {
+    const CallEvent* served = findCall(trace, cast->place.site, cast->place.call);
+    if (!served && !isOver) return false;
+    const Trouble trouble = troubleOfCast(*cast, served);
+    if (served && cast->place.phase == Phase::Forward && trouble.mark > troubleOf(*served).mark) {
+      read_.troubles[served] = trouble;
+    }
+    note(cast->place.site, trouble);
+    return true;
+  });
+}
+
+void Overview::note(SiteId site, Trouble trouble) {
+  if (!trouble) return;
+  trouble.site = site;
+  const auto keepFirstAlarm = [&](Trouble& kept) {
+    if (!kept.isAlarm() && trouble.mark > kept.mark) kept = trouble;
+  };
+  keepFirstAlarm(facts_[site].own);
+  if (outline_->shownAs(site) != site) keepFirstAlarm(facts_[outline_->shownAs(site)].own);
+  for (ItemId item = site; item != kNone; item = (*outline_)[item].parent) keepFirstAlarm(facts_[item].within);
+}
+
+void Overview::readHooks() {
+  if (!outline_) return;
+  hooks_.assign(outline_->size(), {});
+  for (const auto& [site, marks] : state_.hookMarks()) {
+    if (!outline_->isSite(site)) continue;
+    const ItemId shown = outline_->shownAs(site);
+    for (const HookMark& mark : marks) {
+      hooks_[shown].own.push_back(mark);
+      for (ItemId item = (*outline_)[shown].parent; item != kNone && mark.enabled; item = (*outline_)[item].parent) {
+        auto& inside = hooks_[item].inside;
+        const auto sameKind = [&](const HookMark& other) { return other.kind == mark.kind; };
+        if (std::none_of(inside.begin(), inside.end(), sameKind)) inside.push_back(mark);
+      }
+    }
+  }
+  emit changed();
+}
+
+Summary Overview::summary(ItemId item) const {
+  const Facts& facts = facts_[item];
+  Summary summary{.dtype = (*outline_)[item].declaredDType, .shape = (*outline_)[item].declaredShape};
+  if (facts.output) summary = {facts.output->dtype, formatShape(facts.output->shape), true};
+  if (facts.isTimed) summary.seconds = facts.seconds;
+  return summary;
+}
+
+const Trouble& Overview::trouble(ItemId item, bool inside) const {
+  return inside ? facts_[item].within : facts_[item].own;
+}
+
+const Trouble& Overview::troubleOf(const CallEvent& call) const {
+  static const Trouble none;
+  const auto found = read_.troubles.find(&call);
+  return found == read_.troubles.end() ? none : found->second;
+}
+
+ItemId Overview::pausedItem() const {
+  const PauseEvent* pause = state_.trace() ? state_.trace()->currentPause() : nullptr;
+  return pause && outline_->isSite(pause->place.site) ? outline_->shownAs(pause->place.site) : kNone;
+}
+
+QString Overview::describe(ItemId item) const {
+  QStringList lines{outline_->fullName(item), outline_->kindText(item)};
+  const Summary facts = summary(item);
+  if (facts.dtype) lines << toQt(nameOf(*facts.dtype)) + "  " + facts.shape;
+  if (facts.seconds) {
+    const auto calls = outline_->isSite(item) ? static_cast<int64_t>(state_.trace()->at(item).calls.size()) : 0;
+    lines << formatSeconds(*facts.seconds) + (calls > 1 ? " in " + formatCount(calls, "call") : "");
+  }
+  if (castsWithin(item) > 0) lines << formatCount(castsWithin(item), "cast");
+  const Trouble& within = trouble(item, true);
+  if (trouble(item, false)) lines << trouble(item, false).text;
+  if (within && within.site != item) lines << "Inside, at " + outline_->fullName(within.site) + ": " + within.text;
+  for (const HookMark& mark : hooksAt(item)) {
+    lines << toQt(nameOf(mark.kind)) + " hook" + (mark.edits ? ", edits" : "") + (mark.pauses ? ", may pause" : "") +
+                 (mark.enabled ? "" : ", off");
+  }
+  if (!hooksInside(item).empty()) lines << "Has hooks inside";
+  if (pausedItem() == item) lines << "The run is paused here";
+  lines.removeAll(QString());
+  return lines.join('\n');
+}
+
+}  // namespace hookscope::ui

@@ -1,0 +1,87 @@
+#include "ui/panels/dtype_panel.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "ui/models/overview.h"
+#include "ui/theme/format.h"
+#include "ui/theme/theme.h"
+
+namespace hookscope::ui {
+
+DTypePanel::DTypePanel(ViewState& state, QWidget* parent)
+    : LayerPanel(state, Level::Ops, "Dtypes and casts along the run", parent) {
+  refresh();
+}
+
+void DTypePanel::findCasts(const std::vector<Layer>& layers) {
+  std::map<SiteId, std::vector<size_t>> positions;
+  for (size_t i = 0; i < layers.size(); ++i) positions[layers[i].site].push_back(i);
+  casts_.assign(layers.size(), {});
+  const SiteTree& sites = state().trace()->sites();
+  for (const CastEvent* cast : state().trace()->all().casts) {
+    for (SiteId site = cast->place.site; site != kNoSite; site = sites[site].parent) {
+      const auto found = positions.find(site);
+      if (found == positions.end()) continue;
+      // An op that runs more often than its module is counted with the module's last call.
+      casts_[found->second[std::min<size_t>(cast->place.call, found->second.size() - 1)]].push_back(cast);
+      break;
+    }
+  }
+}
+
+QString DTypePanel::plot(const std::vector<Layer>& layers, ChartData& data) {
+  findCasts(layers);
+  std::set<Phase> phases;
+  for (const CastEvent* cast : state().trace()->all().casts) phases.insert(cast->place.phase);
+  if (phases.contains(Phase::Backward)) data.lanes << "backward casts";
+  if (!phases.empty()) data.lanes << "casts";
+  const auto forwardLane = static_cast<double>(data.lanes.size() - 1);
+  std::map<DType, double> laneOf;
+  for (const Layer& layer : layers) laneOf[layer.outputs.front()->dtype];
+  for (auto& [dtype, lane] : laneOf) {
+    lane = static_cast<double>(data.lanes.size());
+    data.lanes << toQt(nameOf(dtype));
+  }
+  data.y = {-0.6, static_cast<double>(data.lanes.size()) - 0.4};
+
+  data.series = {{{}, ChartSeries::Style::Line, withAlpha(colours().muted, 0.3)}};
+  for (size_t i = 0; i < layers.size(); ++i) {
+    const auto x = static_cast<double>(i);
+    const DType dtype = layers[i].outputs.front()->dtype;
+    data.series[0].points << QPointF(x, laneOf[dtype]);
+    addDot(data, dtype, {x, laneOf[dtype]});
+    for (const CastEvent* cast : casts_[i]) {
+      // Widening casts stand a little above their lane and narrowing ones below, so neither hides the other.
+      const double lane = cast->place.phase == Phase::Forward ? forwardLane : 0;
+      const double y = lane + (bytesInFile(cast->to) > bytesInFile(cast->from) ? 0.2 : -0.2);
+      const Trouble trouble = troubleOfCast(*cast, findCall(*state().trace(), cast->place.site, cast->place.call));
+      data.markers.push_back(
+          {{x, trouble ? lane : y}, trouble ? trouble.mark : Mark::Cast, trouble ? QColor() : colourOf(cast->to)});
+    }
+  }
+  std::stable_partition(data.markers.begin(), data.markers.end(), [](const auto& m) { return m.mark == Mark::Cast; });
+  return {};
+}
+
+QStringList DTypePanel::describe(const Layer& layer, int position) const {
+  constexpr size_t kMostListed = 6;
+  const TensorRecord& output = *layer.outputs.front();
+  QStringList lines{toQt(nameOf(output.dtype)) + "  " + formatShape(output.shape)};
+  const auto& casts = casts_[position];
+  for (size_t i = 0; i < std::min(casts.size(), kMostListed); ++i) {
+    const CastEvent& cast = *casts[i];
+    QString line = QString("%1%2: %3 → %4, %5")
+                       .arg(cast.place.phase == Phase::Forward ? "" : "gradient of ", toQt(cast.value),
+                            shortName(cast.from), shortName(cast.to), toQt(cast.reason));
+    if (cast.loss.overflowed > 0) line += "; " + formatCount(cast.loss.overflowed) + " overflowed";
+    if (cast.loss.flushed > 0) line += "; " + formatCount(cast.loss.flushed) + " flushed";
+    lines << line;
+  }
+  if (casts.size() > kMostListed)
+    lines << "and " + formatCount(static_cast<int64_t>(casts.size() - kMostListed), "more cast");
+  return lines;
+}
+
+}  // namespace hookscope::ui

@@ -1,0 +1,238 @@
+#include "ui/panels/inspector_panel.h"
+
+#include <QBoxLayout>
+#include <QContextMenuEvent>
+#include <QHeaderView>
+#include <QScopedValueRollback>
+#include <QScrollBar>
+#include <QSpinBox>
+#include <QToolButton>
+#include <QTreeView>
+#include <algorithm>
+
+#include "ui/models/call_entry_model.h"
+#include "ui/models/overview.h"
+#include "ui/theme/format.h"
+#include "ui/theme/theme.h"
+#include "ui/widgets/tensor_view.h"
+
+namespace hookscope::ui {
+namespace {
+
+/// An op's own stack; for a module, that of its first op.
+const std::vector<SourceLine>* sourceOf(const SiteTree& sites, SiteId site) {
+  if (sites[site].kind == SiteKind::Value && sites[sites[site].parent].kind == SiteKind::Op) site = sites[site].parent;
+  if (!sites[site].source.empty()) return &sites[site].source;
+  for (const SiteId child : sites[site].children) {
+    if (!sites[child].source.empty()) return &sites[child].source;
+  }
+  return nullptr;
+}
+
+/// The innermost frame that is the model's own: a user knows that one, and not torch.nn's.
+const SourceLine& ownFrame(const std::vector<SourceLine>& stack) {
+  const auto own = std::find_if(stack.rbegin(), stack.rend(), [](const SourceLine& frame) {
+    return frame.file.find("torch/nn/") == std::string::npos;
+  });
+  return own == stack.rend() ? stack.back() : *own;
+}
+
+QString placeOf(const SourceLine& frame) { return toQt(frame.file) + ':' + QString::number(frame.line); }
+
+/// The row that best opens a call: what the user chose before, else an edit, else the output.
+int firstRow(const std::vector<CallEntry>& entries, const QString& chosenKey) {
+  const auto rankOf = [&](const CallEntry& entry) {
+    if (entry.key() == chosenKey) return 4;
+    if (!entry.tensor) return 0;
+    if (entry.edited) return 3;
+    return !entry.hook && entry.label.startsWith("output") ? 2 : 1;
+  };
+  const auto best = std::max_element(entries.begin(), entries.end(),
+                                     [&](const CallEntry& a, const CallEntry& b) { return rankOf(a) < rankOf(b); });
+  return static_cast<int>(best - entries.begin());
+}
+
+}  // namespace
+
+InspectorPanel::InspectorPanel(ViewState& state, QWidget* parent)
+    : QWidget(parent),
+      state_(state),
+      overview_(Overview::of(state)),
+      title_(new ElidedLabel("siteName", Qt::ElideLeft)),
+      kind_(new ElidedLabel("siteKind", Qt::ElideRight)),
+      source_(new ElidedLabel("siteSource", Qt::ElideRight)),
+      status_(new ElidedLabel("siteStatus", Qt::ElideRight)),
+      calls_(new QSpinBox),
+      hook_(barButton("Hook…", "Attach a hook here", "attachHere")),
+      entries_(new CallEntryModel(this)),
+      list_(new QTreeView),
+      tensor_(new TensorView),
+      refresh_([this] { refresh(); }) {
+  QVBoxLayout* layout = panelLayout(*this);
+  QHBoxLayout* heading = addBar(*layout);
+  heading->setContentsMargins(10, 4, 6, 0);
+  heading->addWidget(title_, 1);
+  heading->addWidget(calls_);
+  heading->addWidget(hook_);
+  title_->setFont(strongFont());
+  calls_->setObjectName("call");
+  calls_->setAccessibleName("Call");
+  calls_->setPrefix("call ");
+  for (ElidedLabel* line : {kind_, source_, status_}) {
+    line->setContentsMargins(10, 0, 8, 2);
+    line->setFont(smallFont());
+    setTone(*line, Tone::Muted);
+    layout->addWidget(line);
+  }
+
+  auto* body = new QWidget;
+  QVBoxLayout* bodyLayout = panelLayout(*body);
+  bodyLayout->setContentsMargins(0, 2, 0, 0);
+  auto* listRow = new QHBoxLayout;
+  listRow->setContentsMargins(6, 0, 2, 0);
+  listRow->addWidget(list_);
+  bodyLayout->addLayout(listRow);
+  bodyLayout->addWidget(tensor_, 1);
+  layout->addWidget(body, 1);
+  note_ = new EmptyNote(*body);
+
+  list_->setObjectName("entries");
+  list_->setAccessibleName("Tensors of the call");
+  list_->setModel(entries_);
+  list_->setItemDelegate(new RowDelegate(list_));
+  list_->setHeaderHidden(true);
+  list_->setRootIsDecorated(false);
+  list_->setUniformRowHeights(true);
+  list_->setTextElideMode(Qt::ElideMiddle);
+  list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  list_->header()->setStretchLastSection(false);
+  list_->header()->setSectionResizeMode(CallEntryModel::LabelColumn, QHeaderView::Stretch);
+  list_->setColumnWidth(CallEntryModel::DTypeColumn, kChipWidth + 4);
+  list_->setColumnWidth(CallEntryModel::ShapeColumn, 104);
+
+  connect(list_->selectionModel(), &QItemSelectionModel::currentRowChanged, this, [this](const QModelIndex& row) {
+    if (isFilling_ || !row.isValid()) return;
+    chosenKey_ = entries_->entries()[row.row()].key();
+    showChosenEntry();
+  });
+  connect(calls_, &QSpinBox::valueChanged, this, [this](int call) {
+    if (!isFilling_) state_.select({state_.selection().site, call});
+  });
+  connect(hook_, &QToolButton::clicked, this, [this] {
+    emit state_.siteMenuRequested(state_.selection().site, hook_->mapToGlobal(hook_->rect().bottomLeft()));
+  });
+  connect(&state, &ViewState::selectionChanged, this, [this] { refresh_.now(); });
+  connect(&state, &ViewState::hookMarksChanged, this, [this] { refresh_.soon(); });
+  connect(&state, &ViewState::traceReset, this, [this] { refresh_.soon(); });
+  connect(&state, &ViewState::traceGrew, this,
+          [this] { state_.trace()->state() == Trace::State::Running ? refresh_.soon() : refresh_.now(); });
+  refresh();
+}
+
+void InspectorPanel::refresh() {
+  const QScopedValueRollback filling(isFilling_, true);
+  const SiteId site = state_.selection().site;
+  const bool hasSite = overview_.outline() && overview_.outline()->isSite(site);
+  hook_->setVisible(hasSite);
+  if (hasSite) {
+    showHeading(site);
+    entries_->setEntries(entriesOf(state_, *overview_.outline(), state_.selection()));
+    note_->setText(entries_->rowCount() > 0 ? "" : whyEmpty(site));
+  } else {
+    for (ElidedLabel* line : {title_, kind_, source_, status_}) line->setLine({});
+    calls_->hide();
+    entries_->setEntries({});
+    note_->setText(state_.model() ? "Select a module, an op or a tensor in the tree, the graph or a plot."
+                                  : "Open a model, then select a part of it to see its tensors.");
+  }
+  showEntries();
+}
+
+void InspectorPanel::showHeading(SiteId site) {
+  const Outline& outline = *overview_.outline();
+  const Trace& trace = *state_.trace();
+  const int callNumber = state_.selection().call;
+  const CallEvent* call = findCall(trace, site, callNumber);
+  title_->setLine(outline.fullName(site));
+
+  QStringList facts{outline.kindText(site)};
+  if (call && !outline.is(site, SiteKind::Value)) facts << formatSeconds(call->seconds);
+  if (overview_.castsWithin(site) > 0) facts << formatCount(overview_.castsWithin(site), "cast");
+  for (const std::string& alias : outline.sites()[site].aliases) facts << "tied to " + toQt(alias);
+  if (outline.is(site, SiteKind::Op)) facts << "in " + outline.fullName(moduleOf(outline.sites(), site));
+  facts.removeAll(QString());
+  kind_->setLine(facts.join(" · "));
+
+  if (const auto* stack = sourceOf(outline.sites(), site)) {
+    QStringList frames;
+    for (const SourceLine& frame : *stack) frames << placeOf(frame) + "\n    " + toQt(frame.code);
+    const SourceLine& frame = ownFrame(*stack);
+    source_->setLine(placeOf(frame).section('/', -1) + "  " + toQt(frame.code), frames.join('\n'));
+  } else {
+    source_->setLine({});
+  }
+
+  const PauseEvent* pause = trace.currentPause();
+  const Trouble& trouble = overview_.trouble(site, true);
+  if (pause && pause->place.site == site && pause->place.call == callNumber) {
+    const QString when = pause->isBefore ? "Paused before this call" : "Paused after this call";
+    status_->setLine((pause->place.phase == Phase::Forward ? when : "Paused here in the backward pass") +
+                     (pause->hook.empty() ? "" : ", by " + toQt(pause->hook)));
+    setTone(*status_, Tone::Warning);
+  } else {
+    const bool isInside = trouble && trouble.site != site;
+    status_->setLine((isInside ? outline.fullName(trouble.site) + ": " : "") + trouble.text);
+    setTone(*status_, trouble.isAlarm() ? Tone::Danger : Tone::Warning);
+  }
+
+  const int count = std::max(callCountOf(trace, outline, site), callNumber + 1);
+  calls_->setVisible(count > 1);
+  calls_->setMaximum(count - 1);
+  calls_->setValue(callNumber);
+  calls_->setToolTip(formatCount(count, "call") + ", counted from 0");
+}
+
+QString InspectorPanel::whyEmpty(SiteId site) const {
+  const Trace& trace = *state_.trace();
+  if (!overview_.outline()->runsItself(site))
+    return "This module only holds others and never runs. Select one inside it.";
+  if (trace.result()) return "This did not run: its branch was not taken, or nothing reads it.";
+  if (trace.currentPause()) return "The run is paused, and this call has not returned yet. Step or go on.";
+  if (trace.state() != Trace::State::Running) return "The run ended before this call returned.";
+  return "Its tensors show here once it has run.";
+}
+
+void InspectorPanel::showEntries() {
+  fitList();
+  if (entries_->rowCount() > 0) {
+    const QModelIndex row = entries_->index(firstRow(entries_->entries(), chosenKey_), 0);
+    if (row.row() != list_->currentIndex().row()) {
+      list_->setCurrentIndex(row);
+      list_->scrollTo(row);
+    }
+  }
+  showChosenEntry();
+}
+
+void InspectorPanel::showChosenEntry() {
+  const QModelIndex row = list_->currentIndex();
+  tensor_->setEntry(row.isValid() ? &entries_->entries()[row.row()] : nullptr);
+}
+
+void InspectorPanel::fitList() {
+  constexpr int kRoomForTheRest = 310;
+  const int most = std::clamp((height() - kRoomForTheRest) / RowDelegate::kRowHeight, 3, 10);
+  list_->setFixedHeight(std::clamp(entries_->rowCount(), 1, most) * RowDelegate::kRowHeight);
+}
+
+void InspectorPanel::resizeEvent(QResizeEvent* event) {
+  QWidget::resizeEvent(event);
+  fitList();
+  list_->scrollTo(list_->currentIndex());
+}
+
+void InspectorPanel::contextMenuEvent(QContextMenuEvent* event) {
+  if (state_.selection().site != kNoSite) emit state_.siteMenuRequested(state_.selection().site, event->globalPos());
+}
+
+}  // namespace hookscope::ui

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <QWidget>
+#include <vector>
+
+#include "ui/state/view_state.h"
+#include "ui/widgets/chart_data.h"
+#include "ui/widgets/controls.h"
+
+class QComboBox;
+
+namespace hookscope::ui {
+
+class Chart;
+class Overview;
+
+enum class Level : uint8_t { Blocks, LeafModules, Ops, HookedSites };
+
+/// A chart with one position for each call at the chosen level, in running order.
+class LayerPanel : public QWidget {
+  Q_OBJECT
+
+ public:
+  Chart& chart() const { return *chart_; }
+
+ protected:
+  struct Layer {
+    SiteId site = kNoSite;
+    int call = 0;
+    const CallEvent* event = nullptr;  ///< Null for a weight, which only a hook sees.
+    std::vector<const TensorRecord*> outputs;
+  };
+
+  LayerPanel(ViewState& state, Level level, const QString& name, QWidget* parent);
+
+  /// Adds the series for these layers, which stand at x = 0, 1, …, and sets the y axis. With nothing to show,
+  /// it returns what the user should do.
+  virtual QString plot(const std::vector<Layer>& layers, ChartData& data) = 0;
+  /// Lines for the tooltip.
+  virtual QStringList describe(const Layer& layer, int position) const = 0;
+
+  /// Adds a dot in the series of that dtype.
+  static void addDot(ChartData& data, DType dtype, const QPointF& at);
+  void addControl(QWidget* control);
+  void refresh() { refresh_.now(); }
+  ViewState& state() const { return state_; }
+  const Overview& overview() const { return overview_; }
+  Level level() const;
+  void changeEvent(QEvent* event) override;
+
+ private:
+  void chooseFirstLevel();
+  bool isAt(Level level, SiteId site) const;
+  void findLayers();
+  void rebuild();
+  void addZonesAndHooks(ChartData& data) const;
+  void showSelection();
+  /// The positions that stand for a site: its own, those inside it, or the one that holds it.
+  std::optional<Span> spanOf(SiteId site, int call) const;
+  const Layer* layerAt(double x) const;
+
+  ViewState& state_;
+  const Overview& overview_;
+  Level preferredLevel_;
+  QComboBox* levels_;
+  QHBoxLayout* bar_;
+  Chart* chart_;
+  EmptyNote* note_;
+  std::vector<Layer> layers_;
+  int expectedLayers_ = 0;  ///< As many as the last whole run had, so that the axis holds still.
+  Throttle refresh_;
+};
+
+}  // namespace hookscope::ui

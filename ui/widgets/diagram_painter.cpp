@@ -1,0 +1,212 @@
+#include "ui/widgets/diagram_painter.h"
+
+#include <QPainter>
+#include <algorithm>
+#include <cmath>
+
+#include "ui/models/placement.h"
+#include "ui/theme/format.h"
+#include "ui/theme/theme.h"
+
+namespace hookscope::ui {
+namespace {
+
+using Kind = Diagram::Kind;
+
+constexpr double kSmallestLegibleScale = 0.3;
+constexpr size_t kMostBadges = 5;
+
+QFont sceneFont(int pixels, QFont::Weight weight = QFont::Normal) {
+  QFont font;
+  font.setPixelSize(pixels);
+  font.setWeight(weight);
+  font.setHintingPreference(QFont::PreferNoHinting);
+  return font;
+}
+
+/// Takes the room that it used from one side of `line`.
+void write(QPainter& painter, QRectF& line, const QString& text, const QColor& colour,
+           Qt::Alignment side = Qt::AlignLeft) {
+  if (text.isEmpty() || line.width() < 14) return;
+  const QFontMetricsF metrics(painter.font());
+  const QString shown = metrics.elidedText(text, Qt::ElideMiddle, line.width());
+  painter.setPen(colour);
+  painter.drawText(line, static_cast<int>(side | Qt::AlignVCenter) | Qt::TextSingleLine | Qt::TextDontClip, shown);
+  const double used = metrics.horizontalAdvance(shown) + 4;
+  line.adjust(side == Qt::AlignLeft ? used : 0, 0, side == Qt::AlignLeft ? 0 : -used, 0);
+}
+
+QColor colourOr(const std::optional<DType>& dtype) { return dtype ? colourOf(*dtype) : colours().muted; }
+
+}  // namespace
+
+ItemId DiagramPainter::boxOf(ItemId item) const {
+  while (item != kNone && !diagram.find(item)) item = flow.parentOf(item);
+  return item;
+}
+
+void DiagramPainter::paint(QPainter& painter, const QRectF& visible) const {
+  painter.setRenderHint(QPainter::Antialiasing);
+  const QRectF reach = visible.adjusted(-20, -20, 20, 20);
+  const auto isVisible = [&](const Diagram::Edge& edge) {
+    return edge.path.controlPointRect().adjusted(-1, -1, 1, 1).intersects(reach);
+  };
+  for (const Diagram::Box& box : diagram.boxes) {
+    if (box.kind == Kind::Open && box.rect.intersects(reach)) paintFrame(painter, box);
+  }
+  for (const Diagram::Edge& edge : diagram.edges) {
+    if (isVisible(edge)) paintEdge(painter, edge);
+  }
+  for (const Diagram::Box& box : diagram.boxes) {
+    if (!box.rect.intersects(reach)) continue;
+    if (box.kind == Kind::Port || box.kind == Kind::Outputs) {
+      paintEnd(painter, box);
+      continue;
+    }
+    if (box.kind != Kind::Open) paintFrame(painter, box);
+    if (painter.transform().m11() >= kSmallestLegibleScale) paintText(painter, box);
+    paintHooks(painter, box);
+  }
+  for (const Diagram::Edge& edge : diagram.edges) {
+    if (isVisible(edge)) paintCasts(painter, edge);
+  }
+  if (const Diagram::Box* box = diagram.find(boxOf(overview.pausedItem()))) {
+    painter.setPen(QPen(colours().paused, 2.5));
+    painter.setBrush(Qt::NoBrush);
+    painter.drawRoundedRect(box->rect.adjusted(-3, -3, 3, 3), 8, 8);
+    paintMark(painter, box->rect.topLeft() + QPointF(-11, 12), Mark::Paused);
+  }
+}
+
+void DiagramPainter::paintEdge(QPainter& painter, const Diagram::Edge& edge) const {
+  // Of all that it carries, a float says the most.
+  std::optional<DType> dtype;
+  for (const int link : edge.links) {
+    if (!dtype || !isFloat(*dtype)) dtype = overview.summary(flow.links[link].value).dtype;
+  }
+  const bool isLit = selected != kNone && (edge.from == selected || edge.to == selected);
+  const QColor colour = blend(colourOr(dtype), colours().base, isLit ? 0 : 0.35);
+  painter.strokePath(edge.path, QPen(colour, isLit ? 1.8 : 1.2));
+
+  const QPointF end = edge.path.currentPosition();
+  int before = edge.path.elementCount() - 1;
+  while (before > 0 && QLineF(edge.path.elementAt(before), end).length() < 0.5) --before;
+  const QLineF last(edge.path.elementAt(before), end);
+  if (last.length() == 0) return;
+  const QPointF along = QPointF(last.dx(), last.dy()) / last.length();
+  const QPointF across(-along.y() * 3, along.x() * 3);
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(colour);
+  painter.drawPolygon(QPolygonF({end + along * kArrowHead, end + across - along, end - across - along}));
+}
+
+std::vector<const CastEvent*> DiagramPainter::castsOn(const Diagram::Edge& edge) const {
+  std::vector<const CastEvent*> casts;
+  if (!edge.showsCasts || edge.to == flow.outputs) return casts;
+  for (const int index : edge.links) {
+    const Flow::Link& link = flow.links[index];
+    for (const CastEvent* cast : trace.at(link.to).casts) {
+      const bool isCarried = std::find(link.names.begin(), link.names.end(), cast->value) != link.names.end();
+      if (isCarried && cast->place.phase == Phase::Forward) casts.push_back(cast);
+    }
+  }
+  return casts;
+}
+
+QPointF DiagramPainter::castMarkOf(const Diagram::Edge& edge) {
+  return edge.path.pointAtPercent(edge.path.percentAtLength(std::max(edge.path.length() - 9, 0.0)));
+}
+
+void DiagramPainter::paintCasts(QPainter& painter, const Diagram::Edge& edge) const {
+  const std::vector<const CastEvent*> casts = castsOn(edge);
+  if (casts.empty()) return;
+  Mark worst = Mark::None;
+  for (const CastEvent* cast : casts) {
+    if (!cast->loss.any()) continue;
+    worst = std::max(worst, troubleOfCast(*cast, findCall(trace, cast->place.site, cast->place.call)).mark);
+  }
+  if (worst == Mark::None) {
+    paintMark(painter, castMarkOf(edge), Mark::Cast, colourOf(casts.front()->to));
+  } else {
+    paintMark(painter, castMarkOf(edge), worst);
+  }
+}
+
+void DiagramPainter::paintFrame(QPainter& painter, const Diagram::Box& box) const {
+  const Colours& c = colours();
+  const bool isOpen = box.kind == Kind::Open;
+  const QColor tint = colourOr(overview.summary(box.item).dtype);
+  QPen pen(isOpen ? c.line : blend(tint, c.base, box.item == hovered ? 0 : 0.5), 1);
+  if (!isOpen && overview.trouble(box.item, true).isAlarm()) pen = QPen(c.danger, 1.4);
+  if (box.item == selected) pen = QPen(c.accent, 2.2);
+  if (!flow.outline->isSite(box.item)) pen.setStyle(Qt::DashLine);
+  painter.setPen(pen);
+  painter.setBrush(isOpen ? withAlpha(c.muted, 0.055) : blend(c.base, tint, box.kind == Kind::Folded ? 0.13 : 0.04));
+  const double radius = flow.outline->is(box.item, SiteKind::Value) ? 12 : (isOpen ? 7 : 5);
+  painter.drawRoundedRect(box.rect, radius, radius);
+}
+
+void DiagramPainter::paintText(QPainter& painter, const Diagram::Box& box) const {
+  const Colours& c = colours();
+  const bool isOpen = box.kind == Kind::Open;
+  const Summary summary = overview.summary(box.item);
+  QRectF title(box.rect.left() + 7, box.rect.top() + (isOpen ? 4 : 3), box.rect.width() - 14, 17);
+  if (box.kind != Kind::Plain) {
+    painter.setPen(QPen(c.muted, 1.3, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+    const QPolygonF chevron =
+        isOpen ? QPolygonF({{-3, -1.5}, {0, 1.5}, {3, -1.5}}) : QPolygonF({{-2, -3}, {1, 0}, {-2, 3}});
+    painter.drawPolyline(chevron.translated(title.left() + 3, title.center().y()));
+    title.setLeft(title.left() + 10);
+  }
+  if (const Trouble& trouble = overview.trouble(box.item, !isOpen)) {
+    paintMark(painter, {title.right() - 4, title.center().y()}, trouble.mark);
+    title.setRight(title.right() - 13);
+  }
+  const QString time = summary.seconds ? formatSeconds(*summary.seconds) : QString();
+  painter.setFont(sceneFont(10));
+  if (isOpen) write(painter, title, time, c.muted, Qt::AlignRight);
+  painter.setFont(sceneFont(12, flow.outline->is(box.item, SiteKind::Module) ? QFont::DemiBold : QFont::Normal));
+  write(painter, title, flow.outline->title(box.item), c.text);
+  painter.setFont(sceneFont(10));
+  const QString kind = flow.outline->kindText(box.item);
+  if (!flow.outline->is(box.item, SiteKind::Op) && painter.fontMetrics().horizontalAdvance(kind) < title.width()) {
+    write(painter, title, kind, c.muted);
+  }
+  if (isOpen) return;
+
+  QRectF facts(box.rect.left() + 7, box.rect.top() + 20, box.rect.width() - 14, 14);
+  write(painter, facts, time, c.muted, Qt::AlignRight);
+  painter.setFont(sceneFont(10, QFont::DemiBold));
+  if (summary.dtype) write(painter, facts, shortName(*summary.dtype), blend(colourOf(*summary.dtype), c.text, 0.15));
+  painter.setFont(sceneFont(10));
+  write(painter, facts, summary.shape, blend(c.muted, c.text, 0.3));
+}
+
+void DiagramPainter::paintHooks(QPainter& painter, const Diagram::Box& box) const {
+  QPointF centre = box.rect.topRight() + QPointF(-12, -2);
+  const std::vector<HookMark>& hooks = overview.hooksAt(box.item);
+  for (size_t i = std::min(hooks.size(), kMostBadges); i-- > 0;) {
+    paintHookBadge(painter, centre, hooks[i].kind, hooks[i].enabled, hooks[i].edits, hooks[i].pauses);
+    centre.rx() -= kBadgeSize + 2;
+  }
+  if (box.kind == Kind::Open) return;
+  painter.setPen(colours().base);
+  for (const HookMark& hook : overview.hooksInside(box.item)) {
+    painter.setBrush(colourOf(hook.kind));
+    painter.drawEllipse(centre + QPointF(2, 2), 4, 4);
+    centre.rx() -= 10;
+  }
+}
+
+void DiagramPainter::paintEnd(QPainter& painter, const Diagram::Box& box) const {
+  const bool isPort = box.kind == Kind::Port;
+  painter.setPen(!isPort && selected == box.item ? QPen(colours().accent, 2.2) : QPen(colours().line));
+  painter.setBrush(colours().base);
+  painter.drawRoundedRect(box.rect, box.rect.height() / 2, box.rect.height() / 2);
+  painter.setFont(sceneFont(isPort ? 10 : 11));
+  QRectF line = box.rect.adjusted(6, 0, -6, 0);
+  write(painter, line, isPort ? flow.outline->title(box.item) : formatCount(flow.outputCount, "output"),
+        colours().muted, Qt::AlignHCenter);
+}
+
+}  // namespace hookscope::ui

@@ -1,0 +1,207 @@
+#include "ui/widgets/heat_map.h"
+
+#include <QMouseEvent>
+#include <QPainter>
+#include <QToolTip>
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "ui/theme/format.h"
+#include "ui/theme/theme.h"
+
+namespace hookscope::ui {
+namespace {
+
+constexpr int kLegendHeight = 24;
+constexpr QRgb kNanColour = 0xffe0245e;
+constexpr QRgb kInfinityColour = 0xff7d8590;
+
+/// Blue to orange around zero, or viridis: both read under colour blindness.
+QColor rampColour(double share, bool isSigned, bool isDark) {
+  using Ramp = std::array<QRgb, 5>;
+  constexpr Ramp kViridis{0x440154, 0x3b528b, 0x21918c, 0x5ec962, 0xfde725};
+  constexpr Ramp kLight{0x0b4a8f, 0x5aa3d8, 0xf7f7f7, 0xf0a23c, 0x9c4400};
+  constexpr Ramp kDark{0xa9dcff, 0x2f7fc4, 0x1b1d22, 0xc47416, 0xffdc9a};
+  const Ramp& ramp = isSigned ? (isDark ? kDark : kLight) : kViridis;
+  const double at = std::clamp(share, 0.0, 1.0) * 4;
+  const int stop = std::min(static_cast<int>(at), 3);
+  return blend(ramp[stop], ramp[stop + 1], at - stop);
+}
+
+bool isMoreExtreme(double value, double than) {
+  return !std::isnan(than) && (std::isnan(value) || std::abs(value) > std::abs(than));
+}
+
+/// The cells that part `index` of `parts` covers; at least one.
+std::pair<int64_t, int64_t> cellsOf(int64_t index, int64_t parts, int64_t cells) {
+  const int64_t first = index * cells / parts;
+  return {first, std::max(first + 1, (index + 1) * cells / parts)};
+}
+
+std::pair<int64_t, int64_t> extremeCell(const TensorSlice& slice, QPoint pixel, QSize size, Span* finite = nullptr) {
+  const auto [top, bottom] = cellsOf(pixel.y(), size.height(), slice.rows());
+  const auto [left, right] = cellsOf(pixel.x(), size.width(), slice.columns());
+  std::pair cell(top, left);
+  double extreme = 0;
+  for (int64_t row = top; row < bottom; ++row) {
+    for (int64_t column = left; column < right; ++column) {
+      const double value = slice.at(row, column);
+      if (finite && std::isfinite(value)) *finite = {std::min(finite->low, value), std::max(finite->high, value)};
+      if (!isMoreExtreme(value, extreme)) continue;
+      extreme = value;
+      cell = {row, column};
+    }
+  }
+  return cell;
+}
+
+}  // namespace
+
+HeatImage renderHeat(const TensorSlice& slice, QSize most, bool isDark) {
+  const QSize size(static_cast<int>(std::min<int64_t>(slice.columns(), most.width())),
+                   static_cast<int>(std::min<int64_t>(slice.rows(), most.height())));
+  HeatImage heat;
+  if (size.isEmpty()) return heat;
+  std::vector<double> values;
+  Span finite{INFINITY, -INFINITY};
+  for (int y = 0; y < size.height(); ++y) {
+    for (int x = 0; x < size.width(); ++x) {
+      const auto [row, column] = extremeCell(slice, {x, y}, size, &finite);
+      values.push_back(slice.at(row, column));
+    }
+  }
+  if (finite.low <= finite.high) heat.range = finite;
+  heat.isSigned = (heat.range.low < 0 && heat.range.high > 0) || heat.range == Span{0, 0};
+  const double reach = std::max(-heat.range.low, heat.range.high);
+  if (heat.isSigned && reach > 0) heat.range = {-reach, reach};
+
+  heat.image = QImage(size, QImage::Format_RGB32);
+  const double half = heat.range.high / 2 - heat.range.low / 2;
+  for (int i = 0; i < static_cast<int>(values.size()); ++i) {
+    const QPoint pixel(i % size.width(), i / size.width());
+    const double value = values[i];
+    if (std::isfinite(value)) {
+      const double share = half > 0 ? (value / 2 - heat.range.low / 2) / half : 0.5;
+      heat.image.setPixel(pixel, rampColour(share, heat.isSigned, isDark).rgb());
+    } else {
+      heat.image.setPixel(pixel, std::isnan(value) ? kNanColour : kInfinityColour);
+      heat.odd.push_back({pixel, std::isnan(value) ? Mark::Nan : Mark::Infinity});
+    }
+  }
+  return heat;
+}
+
+HeatMap::HeatMap(QWidget* parent) : QWidget(parent), rendering_([this](const QString& why) { setToolTip(why); }) {
+  setAccessibleName("Heat map");
+  setMouseTracking(true);
+  setMinimumHeight(80);
+}
+
+void HeatMap::setSlice(TensorSlice slice) {
+  if (slice.rows() != slice_.rows() || slice.columns() != slice_.columns() || !isVisible()) heat_ = {};
+  slice_ = std::move(slice);
+  renderAgain();
+  update();
+}
+
+QRect HeatMap::mapRect() const { return rect().adjusted(8, 2, -8, -kLegendHeight); }
+
+void HeatMap::renderAgain() {
+  rendering_.cancel();
+  if (!isVisible()) return;
+  rendering_.start([this, slice = slice_, size = mapRect().size(), isDark = colours().isDark] {
+    return [this, heat = renderHeat(slice, size, isDark)] {
+      heat_ = heat;
+      update();
+    };
+  });
+}
+
+bool HeatMap::event(QEvent* event) {
+  const QEvent::Type type = event->type();
+  if (type == QEvent::Show || type == QEvent::Resize || type == QEvent::PaletteChange) renderAgain();
+  return QWidget::event(event);
+}
+
+void HeatMap::paintEvent(QPaintEvent* /*event*/) {
+  if (heat_.image.isNull()) return;
+  QPainter painter(this);
+  const QRect map = mapRect();
+  painter.drawImage(map, heat_.image);
+  painter.setPen(colours().line);
+  painter.drawRect(map.adjusted(-1, -1, 0, 0));
+
+  // A few get their shape, so that one pixel is not overlooked; a region of them is plain from its colour.
+  constexpr size_t kMostShapes = 48;
+  for (const Mark mark : {Mark::Infinity, Mark::Nan}) {
+    const auto isOfKind = [mark](const HeatImage::Odd& odd) { return odd.mark == mark; };
+    const auto count = static_cast<size_t>(std::count_if(heat_.odd.begin(), heat_.odd.end(), isOfKind));
+    const size_t stride = count <= kMostShapes ? 1 : count / 7;
+    size_t seen = 0;
+    for (const HeatImage::Odd& odd : heat_.odd) {
+      if (!isOfKind(odd) || seen++ % stride != stride / 2) continue;
+      const QPointF centre(map.left() + (odd.pixel.x() + 0.5) * map.width() / heat_.image.width(),
+                           map.top() + (odd.pixel.y() + 0.5) * map.height() / heat_.image.height());
+      painter.setRenderHint(QPainter::Antialiasing);
+      painter.setPen(Qt::NoPen);
+      painter.setBrush(QColor(mark == Mark::Nan ? kNanColour : kInfinityColour));
+      painter.drawEllipse(centre, 7, 7);
+      paintMark(painter, centre, mark, Qt::white);
+    }
+  }
+  paintLegend(painter);
+}
+
+void HeatMap::paintLegend(QPainter& painter) const {
+  QRect line(8, height() - kLegendHeight + 4, width() - 16, kLegendHeight - 8);
+  painter.setFont(smallFont());
+  painter.setPen(colours().muted);
+  const auto write = [&](const QString& text, bool atLeft) {
+    painter.drawText(line, Qt::AlignVCenter | (atLeft ? Qt::AlignLeft : Qt::AlignRight), text);
+    const int used = painter.fontMetrics().horizontalAdvance(text) + 6;
+    line.adjust(atLeft ? used : 0, 0, atLeft ? 0 : -used, 0);
+  };
+  std::set<Mark> marks;
+  for (const HeatImage::Odd& odd : heat_.odd) marks.insert(odd.mark);
+  for (const Mark mark : marks) {
+    write(mark == Mark::Nan ? "NaN" : "±inf", false);
+    paintMark(painter, QPointF(line.right() - 2, line.center().y() + 1), mark,
+              QColor(mark == Mark::Nan ? kNanColour : kInfinityColour));
+    line.setRight(line.right() - 18);
+  }
+  write(formatShape({slice_.rows(), slice_.columns()}) + "   ", true);
+  write(formatNumber(heat_.range.low, 3), true);
+  write(formatNumber(heat_.range.high, 3), false);
+  for (int x = 0; x < line.width(); ++x) {
+    const double share = heat_.range.length() > 0 ? x / (line.width() - 1.0) : 0.5;
+    painter.fillRect(line.left() + x, line.center().y() - 3, 1, 8, rampColour(share, heat_.isSigned, colours().isDark));
+  }
+}
+
+std::optional<std::pair<int64_t, int64_t>> HeatMap::cellAt(const QPoint& point) const {
+  const QRect map = mapRect();
+  if (heat_.image.isNull() || !map.contains(point)) return {};
+  const QSize size = heat_.image.size();
+  const QPoint inside = point - map.topLeft();
+  return extremeCell(slice_, {inside.x() * size.width() / map.width(), inside.y() * size.height() / map.height()},
+                     size);
+}
+
+void HeatMap::mouseMoveEvent(QMouseEvent* event) {
+  QString text;
+  if (const auto cell = cellAt(event->position().toPoint())) {
+    text = slice_.indexText(cell->first, cell->second) + " = " + slice_.textAt(cell->first, cell->second);
+  }
+  QToolTip::showText(event->globalPosition().toPoint(), text, this);
+}
+
+void HeatMap::mouseReleaseEvent(QMouseEvent* event) {
+  const auto cell = cellAt(event->position().toPoint());
+  if (cell && event->button() == Qt::LeftButton) {
+    emit cellActivated(static_cast<int>(cell->first), static_cast<int>(cell->second));
+  }
+}
+
+}  // namespace hookscope::ui

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <QWidget>
+#include <optional>
+#include <vector>
+
+#include "ui/models/call_entries.h"
+#include "ui/widgets/latest_job.h"
+
+class QLabel;
+class QStackedWidget;
+class QTableView;
+
+namespace hookscope::ui {
+
+class Chart;
+class EmptyNote;
+class HeatMap;
+class Segments;
+class SliceBar;
+class ValuesModel;
+
+/// One tensor: statistics, histograms, heat map and exact values; and for an edit, before, after and difference.
+class TensorView : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit TensorView(QWidget* parent = nullptr);
+
+  /// Null shows nothing. The chosen view, slice and scroll position carry over.
+  void setEntry(const CallEntry* entry);
+
+ protected:
+  void changeEvent(QEvent* event) override;
+
+ private:
+  enum View : uint8_t { LinearView, ExponentView, HeatView, ValuesView };
+  enum Version : uint8_t { Before, After, Difference };
+
+  struct Shown {
+    DType dtype = DType::Float32;
+    std::optional<Statistics> statistics;
+    std::shared_ptr<const Histogram> histogram;
+    Tensor values;
+    QString absence;  ///< Why something is missing.
+  };
+
+  void addStatistics();
+  void addValuesTable();
+  void load();
+  void display(Shown shown);
+  void showStatistics();
+  void showView();
+  void showSlice();
+  void copyValues() const;
+
+  std::optional<CallEntry> entry_;
+  Shown shown_;
+  std::vector<QLabel*> statistics_;
+  Segments* versions_;
+  Segments* views_;
+  SliceBar* slices_;
+  QStackedWidget* pages_;
+  Chart* histogram_;
+  HeatMap* heatMap_;
+  QTableView* table_;
+  ValuesModel* values_;
+  EmptyNote* note_;
+  LatestJob loading_;
+};
+
+}  // namespace hookscope::ui
