@@ -17,11 +17,21 @@ forget_moved_build() {
   [[ $home -ef $root ]] || rm -rf "$build_dir/CMakeCache.txt" "$build_dir/CMakeFiles"
 }
 
+# A newer checkout may need more. What cannot be installed is tried once, since the user may have built it by hand.
+install_new_needs() {
+  local missing tried=$build_dir/.packages-tried
+  uses_apt || return 0
+  missing=$(missing_packages "${required_packages[@]}")
+  [[ -n $missing && $missing != "$(cat "$tried" 2>/dev/null)" ]] || return 0
+  install_packages "${required_packages[@]}" && return
+  list_packages
+  echo "$missing" >"$tried"
+}
+
 configure() {
   forget_moved_build
   if is_configured; then
-    # A newer checkout may need more. If that cannot be installed, the build names it.
-    install_packages "${required_packages[@]}" || true
+    install_new_needs
     return
   fi
   if ! install_packages "${required_packages[@]}" -- "${optional_packages[@]}"; then
@@ -44,5 +54,5 @@ build() (
   (($# > 0)) || return 0
   cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}" --target "$@" 2>&1 9>&- |
     { grep --line-buffered -v -e 'Re-checking globbed directories' -e '^ninja: no work to do' || true; } >&2 ||
-    die "the build failed"
+    die "the build failed; if a package is missing, delete $build_dir and try again"
 ) </dev/null
