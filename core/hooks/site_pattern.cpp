@@ -135,7 +135,7 @@ std::string offer(const SiteTree& sites, const Query& query) {
   const size_t count = find(sites, query).size();
   if (count == 0) return {};
   const Wording& wording = wordingOf(query.form);
-  const std::string quoted = fmt::format("\"{}{}\"", wording.prefix, query.text);
+  std::string quoted = fmt::format("\"{}{}\"", wording.prefix, query.text);
   if (count == 1 && !hasWildcard(query.text)) return quoted;
   return fmt::format("{} ({} {}{})", quoted, count, wording.counted, count == 1 ? "" : "s");
 }

@@ -99,7 +99,7 @@ Tensor indexTensor(Tensor x, const Index& index) {
   int axis = 0;
   int originalAxis = 0;
   for (size_t i = 0; i < index.size(); ++i) {
-    Tensor picker = pickers[i];
+    const Tensor& picker = pickers[i];
     const int width = index[i].kind == Kind::Ellipsis ? skipped : axesTakenBy(index[i], picker);
     if (index[i].kind == Kind::Ellipsis) {
       axis += skipped;
