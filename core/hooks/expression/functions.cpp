@@ -11,6 +11,7 @@
 #include "core/ops/layout.h"
 #include "core/ops/reduce.h"
 #include "core/ops/softmax.h"
+#include "core/ops/sorting.h"
 
 namespace hookscope::expression {
 namespace {
@@ -82,6 +83,17 @@ Function extreme(const std::string& name, ReduceOp over, BinaryOp between) {
           .withHint(fmt::format("Write {}imum(a, b) to compare element by element.", name));
     }
     return reduce(over, call);
+  });
+}
+
+/// Without an axis, the position counts the flattened elements.
+Function positionOfExtreme(std::string name, Tensor (*op)(const Tensor&, int64_t)) {
+  return tensorFunction(std::move(name), {"x", "axis", "keepdims"}, 1, [op](Call call) {
+    const Tensor x = toTensor(call[0]);
+    const bool keep = truthOf(call[2]);
+    if (call[1].isNone()) return ops::reshape(op(ops::reshape(x, {x.count()}), 0), Shape(keep ? x.rank() : 0, 1));
+    const int64_t axis = toInteger(call[1], "axis");
+    return keep ? op(x, axis) : ops::squeeze(op(x, axis), {axis});
   });
 }
 
@@ -181,6 +193,8 @@ const std::vector<Function>& allFunctions() {
       reduction("absmax", absMax),
       reduction("all", ops::all),
       reduction("any", ops::any),
+      positionOfExtreme("argmax", ops::argMax),
+      positionOfExtreme("argmin", ops::argMin),
       tensorFunction("astype", {"x", "dtype"}, 2, astype),
       tensorFunction("clip", {"x", "low", "high"}, 1, clip),
       tensorFunction("cross_entropy", {"logits", "labels"}, 2, crossEntropy),

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/ops/autograd.h"
-#include "tests/core/hooks/error_of.h"
+#include "tests/support/error_of.h"
 
 namespace hookscope {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/core/hooks/error_of.h"
+#include "tests/support/error_of.h"
 
 namespace hookscope {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/hooks/expression.h"
 #include "core/session/session_file.h"
-#include "tests/core/hooks/error_of.h"
+#include "tests/support/error_of.h"
 
 namespace hookscope {
 namespace {

@@ -5,7 +5,8 @@
 #include <random>
 
 #include "core/session/session_file.h"
-#include "tests/core/hooks/error_of.h"
+#include "tests/support/error_of.h"
+#include "tests/support/scratch_folder.h"
 
 namespace hookscope {
 namespace {
@@ -16,14 +17,6 @@ using testing::HasSubstr;
 const Path kFile = "/project/a.hooks.toml";
 
 Session reread(const Session& session) { return parseSession(formatSession(session, kFile), kFile); }
-
-class SavedSession : public testing::Test {
- protected:
-  SavedSession() { fs::create_directories(folder / "real/runs"); }
-  ~SavedSession() override { fs::remove_all(folder); }
-
-  const Path folder = fs::canonical(testing::TempDir()) / fmt::format("hookscope-{}", std::random_device()());
-};
 
 TEST(SessionWriter, WritesTheSampleBackUnchanged) {
   const Path sample = "tests/fixtures/sessions/format-1.hooks.toml";
@@ -80,14 +73,17 @@ TEST(SessionWriter, EachPolicyAndDTypeReadsBack) {
   }
 }
 
-TEST_F(SavedSession, PathsStayRightInALinkedFolder) {
+TEST(SavedSession, PathsStayRightInALinkedFolder) {
+  const ScratchFolder folder;
+  fs::create_directories(folder / "real/runs");
   fs::create_directory_symlink(folder / "real/runs", folder / "link");
   saveSession({.model = folder / "real/m.pt2"}, folder / "link/a.hooks.toml");
   EXPECT_THAT(readFile(folder / "link/a.hooks.toml"), HasSubstr("\"../m.pt2\""));
-  EXPECT_EQ(openSession(folder / "link/a.hooks.toml").model, folder / "real/m.pt2");
+  EXPECT_EQ(openSession(folder / "link/a.hooks.toml").model, fs::weakly_canonical(folder / "real/m.pt2"));
 }
 
-TEST_F(SavedSession, IsNotReplacedByOneThatWouldNotOpen) {
+TEST(SavedSession, IsNotReplacedByOneThatWouldNotOpen) {
+  const ScratchFolder folder;
   const Path file = folder / "a.hooks.toml";
   saveSession({.hooks = {{.name = "good"}}}, file);
   EXPECT_THAT(errorOf([&] { saveSession({.hooks = {{.name = "a/b"}}}, file); }).what(), HasSubstr("not saved"));
