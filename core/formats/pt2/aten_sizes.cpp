@@ -26,15 +26,17 @@ Tensor toInteger(const Tensor& x) {
 }
 
 void addOperator(AtenTable& table, Names names, UnaryFunction f) {
-  table.add(names, [f](const Arguments& a) { return item(f(operand(a.input(0)))); });
+  table.add(names, [f](const Arguments& a) { return item(f(operand(firstOf(a, {"a", "x"})))); });
 }
 
 void addOperator(AtenTable& table, Names names, BinaryFunction f, UnaryFunction read = operand) {
-  table.add(names, [f, read](const Arguments& a) { return item(f(read(a.input(0)), read(a.input(1)))); });
+  table.add(names, [f, read](const Arguments& a) { return item(f(read(a["a"]), read(a["b"]))); });
 }
 
 void addComparison(AtenTable& table, std::string_view name, Comparison comparison) {
-  table.add(name, [comparison](const Arguments& a) { return item(ops::compare(item(a.input(0)), comparison, item(a.input(1)))); });
+  table.add(name, [comparison](const Arguments& a) {
+    return item(ops::compare(item(a["a"]), comparison, item(a["b"])));
+  });
 }
 
 void addArithmetic(AtenTable& table) {
@@ -70,7 +72,7 @@ void addLogic(AtenTable& table) {
   addOperator(table, {"_operator.or_"}, ops::bitwiseOr, item);
   addOperator(table, {"_operator.xor"}, ops::bitwiseXor, item);
   addOperator(table, {"torch.sym_not"}, ops::logicalNot);
-  table.add("torch.sym_ite", [](const Arguments& a) { return item(a.input(a.input(0).item() != 0 ? 1 : 2)); });
+  table.add("torch.sym_ite", [](const Arguments& a) { return item(a[a.flag("b") ? "t" : "f"]); });
 }
 
 }  // namespace
