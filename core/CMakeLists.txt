@@ -19,6 +19,7 @@ hookscope_layer(session PUBLIC hookscope_amp hookscope_inputs PRIVATE PkgConfig:
 hookscope_layer(engine PUBLIC hookscope_session hookscope_trace)
 
 target_include_directories(hookscope_base PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(hookscope_formats SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 foreach(kernels hookscope_tensor hookscope_ops)
   target_compile_options(${kernels} PRIVATE $<$<CONFIG:Release>:-O2> -ftree-vectorize -fno-math-errno)
 endforeach()

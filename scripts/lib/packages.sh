@@ -6,6 +6,7 @@ required_packages=(
   qt6-base-dev qt6-charts-dev qt6-svg-dev libgl-dev
   libdnnl-dev ocl-icd-opencl-dev libeigen3-dev libhwy-dev
   libgraphviz-dev nlohmann-json3-dev libtomlplusplus-dev libzip-dev libcli11-dev libfmt-dev
+  libprotozero-dev
   libgtest-dev libgmock-dev
   # Loaded at run time: Qt's platform plugins, Graphviz's layout plugin and a font.
   qt6-qpa-plugins graphviz fonts-dejavu-core
