@@ -41,8 +41,11 @@ def check(name: str, folder: Path) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         errors = agreement.measure(model, inputs, file, Path(scratch))
     passed = {key: error <= agreement.limit(key) for key, error in errors.items()}
+    # A ReLU whose input rounds to the other side of zero moves a gradient by a finite step, in
+    # any float32 implementation. PyTorch's own error tells that from a fault; it excuses nothing.
+    own = {} if all(passed.values()) else agreement.pytorch_own_errors(model, inputs)
     for key, error in errors.items():
-        verdict = "ok" if passed[key] else "TOO LARGE"
+        verdict = "ok" if passed[key] else f"TOO LARGE (PyTorch against float64: {own[key]:.1e})"
         print(f"{name:9} {key:42} {error:8.1e}  limit {agreement.limit(key):.0e}  {verdict}")
     return all(passed.values())
 

@@ -1,5 +1,7 @@
 """How closely the application's outputs and gradients agree with eager PyTorch's."""
 
+import copy
+
 from torch import nn
 
 import application
@@ -26,14 +28,25 @@ def _gradient_sources(model, inputs):
     return names
 
 
+def _backward(model, inputs):
+    loss = "sum(outputs[0] * sqrt(abs(outputs[0]) + 1))"
+    return {"loss": loss, "keep": _gradient_sources(model, inputs)}
+
+
+def pytorch_own_errors(model, inputs):
+    """How far PyTorch's float32 results are from its float64 ones."""
+    session = {"backward": _backward(model, inputs)}
+    wide = {name: t.double() if t.is_floating_point() else t for name, t in inputs.items()}
+    exact = EagerSession(session).run(copy.deepcopy(model).double(), wide).arrays()
+    return application.errors(EagerSession(session).run(model, inputs).arrays(), exact)
+
+
 def measure(model, inputs, file, folder):
     """The error of each output and gradient, by its key in tensors.npz."""
-    backward = {"loss": "sum(outputs[0] * sqrt(abs(outputs[0]) + 1))"}
-    backward["keep"] = _gradient_sources(model, inputs)
     session = {
         "model": str(file.resolve()),
         "inputs": application.input_file(inputs, folder),
-        "backward": backward,
+        "backward": _backward(model, inputs),
     }
     actual, _ = application.run_session(session, folder)
     return application.errors(actual, EagerSession(session).run(model, inputs).arrays())
