@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/base/text.h"
+
 namespace hookscope {
 namespace {
 
@@ -46,6 +48,15 @@ std::string decoded(std::string_view bytes) {
   return std::string(bytes);
 }
 
+/// The fence's lines stay, empty, so that the others keep their numbers.
+void dropFence(std::string& text) {
+  const std::string_view body = trimmed(text);
+  if (!body.starts_with("```") || !body.ends_with("\n```")) return;
+  const size_t start = body.data() - text.data();
+  text.erase(start + body.size() - 3, 3);
+  text.erase(start, text.find('\n', start) - start);
+}
+
 /// How many characters the escape at the start of `rest` takes, and text as long as what it stands for.
 std::pair<int, std::string> readEscape(std::string_view rest) {
   const int digits = rest.starts_with("\\u") ? 4 : rest.starts_with("\\U") ? 8 : 0;
@@ -57,15 +68,34 @@ std::pair<int, std::string> readEscape(std::string_view rest) {
 
 }  // namespace
 
-SourceText::SourceText(std::string_view bytes, std::string file) : file_(std::move(file)), lineStarts_{0} {
+SourceText::SourceText(std::string_view bytes, std::string file) : file_(std::move(file)) {
   const std::string whole = decoded(bytes);
   std::string_view rest = whole;
   while (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
   for (size_t i = 0; i < rest.size(); ++i) {
     if (rest.substr(i, 2) == "\r\n") continue;
     text_ += rest[i] == '\r' ? '\n' : rest[i];
-    if (text_.back() == '\n') lineStarts_.push_back(text_.size());
   }
+  dropFence(text_);
+  findLines();
+}
+
+void SourceText::findLines() {
+  lineStarts_ = {0};
+  for (size_t end = text_.find('\n'); end != std::string::npos; end = text_.find('\n', end + 1)) {
+    lineStarts_.push_back(end + 1);
+  }
+}
+
+bool SourceText::mendSpacesAt(int line, int column) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  const std::string_view rest = from(line, column);
+  if (!rest.starts_with(kNoBreakSpace)) return false;
+  for (size_t at = rest.data() - text_.data(); text_.compare(at, kNoBreakSpace.size(), kNoBreakSpace) == 0; ++at) {
+    text_.replace(at, kNoBreakSpace.size(), " ");
+  }
+  findLines();
+  return true;
 }
 
 std::string_view SourceText::line(int number) const {

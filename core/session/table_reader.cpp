@@ -1,7 +1,7 @@
 #include "core/session/table_reader.h"
 
 #include <algorithm>
-#include <cmath>
+#include <charconv>
 
 #include "core/base/text.h"
 
@@ -51,19 +51,41 @@ std::string folded(std::string_view name) {
   return result;
 }
 
+Error syntaxError(const toml::parse_error& failure, const SourceText& source) {
+  const auto line = static_cast<int>(failure.source().begin.line);
+  std::string_view description = failure.description();
+  const std::string hint = syntaxHint(description, trimmed(source.line(line)));
+  if (description.starts_with("Error while parsing")) description.remove_prefix(description.find(": ") + 2);
+  return error("this is not valid TOML: {}", description)
+      .at(source.place(line, static_cast<int>(failure.source().begin.column), 1))
+      .withHint(hint);
+}
+
+/// A number, even one in quotes.
+template <class Number>
+std::optional<Number> numberIn(const toml::node& node) {
+  if (!node.is_string()) return node.is_number() ? node.value<Number>() : std::nullopt;
+  const std::string_view text = trimmed(node.as_string()->get());
+  Number number = 0;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
+  return read.ec == std::errc() && read.ptr == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
 }  // namespace
 
 toml::table parseToml(const SourceText& source) {
-  try {
-    return toml::parse(source.text());
-  } catch (const toml::parse_error& failure) {
-    const auto line = static_cast<int>(failure.source().begin.line);
-    std::string_view description = failure.description();
-    const std::string hint = syntaxHint(description, trimmed(source.line(line)));
-    if (description.starts_with("Error while parsing")) description.remove_prefix(description.find(": ") + 2);
-    throw error("this is not valid TOML: {}", description)
-        .at(source.place(line, static_cast<int>(failure.source().begin.column), 1))
-        .withHint(hint);
+  // Only the parser knows which no-break spaces stand outside strings, and it stops at each.
+  constexpr int kMostMends = 1000;
+  SourceText mended = source;
+  for (int mends = 0;; ++mends) {
+    try {
+      return toml::parse(mended.text());
+    } catch (const toml::parse_error& failure) {
+      const toml::source_position at = failure.source().begin;
+      if (mends == kMostMends || !mended.mendSpacesAt(static_cast<int>(at.line), static_cast<int>(at.column))) {
+        throw syntaxError(failure, mended);
+      }
+    }
   }
 }
 
@@ -104,19 +126,14 @@ bool TableReader::flag(const std::string& key, bool fallback) const {
 
 int64_t TableReader::integer(const std::string& key, int64_t fallback) const {
   if (!has(key)) return fallback;
-  if (const auto* whole = node(key).as_integer()) return whole->get();
-  const auto* real = node(key).as_floating_point();
-  if (real == nullptr || std::trunc(real->get()) != real->get() || std::abs(real->get()) > 0x1p53) {
-    throw wrongType(key, node(key), "a whole number");
-  }
-  return static_cast<int64_t>(real->get());
+  if (const auto whole = numberIn<int64_t>(node(key))) return *whole;
+  throw wrongType(key, node(key), "a whole number");
 }
 
 double TableReader::number(const std::string& key, double fallback) const {
   if (!has(key)) return fallback;
-  if (const auto* whole = node(key).as_integer()) return static_cast<double>(whole->get());
-  if (!node(key).is_floating_point()) throw wrongType(key, node(key), "a number");
-  return node(key).as_floating_point()->get();
+  if (const auto real = numberIn<double>(node(key))) return *real;
+  throw wrongType(key, node(key), "a number");
 }
 
 Path TableReader::path(const std::string& key) const {

@@ -82,6 +82,13 @@ TEST(SessionReader, TakesFilesAsWindowsSavesThem) {
   EXPECT_EQ(parse({reinterpret_cast<const char*>(wide.data()), wide.size() * 2}).model, "/project/runs/é😀.pt2");
 }
 
+TEST(SessionReader, TakesTextPastedFromAWebPage) {
+  const Session session = parse(
+      "```toml\nformat = '1'\n[backward]\n\u00A0\u00A0loss\u00A0=\u00A0'a\u00A0b'\u00A0\nloss_scale = \"0.5\"\n```\n");
+  EXPECT_EQ(session.backward, (BackwardSpec{"a\u00A0b", {}, 0.5}));
+  EXPECT_EQ(session.backward->places.byKey.at("loss").line, 4);
+}
+
 TEST(SessionReader, EnumsTakeAnyCaseAndShortForms) {
   const Session session = parse(kHook + "capture = 'Tensor'\n[precision]\npolicy = 'Cast_All'\ndtype = 'BF16'");
   EXPECT_EQ(session.hooks[0].capture, CaptureMode::Tensor);
@@ -138,6 +145,8 @@ TEST(SessionReader, RefusesWhatItDoesNotKnow) {
 
 TEST(SessionReader, RefusesWrongTypes) {
   expectRefused(kHook + "prepend = 'yes'", "5:yes", "true or false");
+  expectRefused("format = 1.5", "1:1.5", "a whole number");
+  expectRefused("format = 'one'", "1:one", "a whole number");
   expectRefused(kHook + "when = 2", "5:2", "text in quotes");
   expectRefused("[backward]\nloss = 'a'\nkeep = ['a', 3]", "3:3", "list of names");
   expectRefused("[backward]\nloss = 'a'\nloss_scale = 0", "3:0", "above 0");
