@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/hooks/expression/strings.h"
 #include "core/hooks/expression/values.h"
 #include "core/ops/create.h"
 #include "core/ops/elementwise.h"
@@ -172,23 +173,14 @@ Tensor crossEntropy(Call call) {
 Object length(Call call) {
   const Object& value = call[0];
   if (value.isLeaf() && value.leaf.rank() > 0) return Object::literal(value.leaf.size(0));
+  if (const std::string* text = stringIn(value))
+    return Object::literal(static_cast<int64_t>(charactersOf(*text).size()));
   if (value.isLeaf() || value.isConstant()) fail("{} has no length", describe(value));
   return Object::literal(static_cast<int64_t>(value.items.size()));
 }
 
-}  // namespace
-
-std::string Function::usage() const {
-  std::vector<std::string> shown = parameters;
-  for (size_t i = requiredCount; i < shown.size(); ++i) {
-    const std::string& parameter = parameters[i];
-    shown[i] += parameter == "keepdims" ? "=False" : parameter == "ddof" ? "=0" : parameter == "ord" ? "=2" : "=None";
-  }
-  return fmt::format("{}({})", name, join(shown, ", "));
-}
-
-const std::vector<Function>& allFunctions() {
-  static const std::vector<Function> kFunctions{
+std::vector<Function> tensorFunctions() {
+  return {
       unary("abs", ops::abs),
       reduction("absmax", absMax),
       reduction("all", ops::all),
@@ -224,6 +216,26 @@ const std::vector<Function>& allFunctions() {
       tensorFunction("where", {"condition", "a", "b"}, 3, where),
       filledLike("zeros_like", 0),
   };
+}
+
+}  // namespace
+
+std::string Function::usage() const {
+  std::vector<std::string> shown = parameters;
+  for (size_t i = requiredCount; i < shown.size(); ++i) {
+    const std::string& parameter = parameters[i];
+    shown[i] += parameter == "keepdims" ? "=False" : parameter == "ddof" ? "=0" : parameter == "ord" ? "=2" : "=None";
+  }
+  return fmt::format("{}({})", name, join(shown, ", "));
+}
+
+const std::vector<Function>& allFunctions() {
+  static const std::vector<Function> kFunctions = [] {
+    std::vector<Function> functions = tensorFunctions();
+    std::ranges::move(stringMethods(), std::back_inserter(functions));
+    std::ranges::sort(functions, {}, &Function::name);
+    return functions;
+  }();
   return kFunctions;
 }
 

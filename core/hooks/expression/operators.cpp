@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/base/error.h"
+#include "core/hooks/expression/strings.h"
 #include "core/hooks/expression/values.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/matmul.h"
@@ -151,6 +152,8 @@ Object applyUnary(std::string_view symbol, const Object& operand) {
 
 Object applyBinary(std::string_view symbol, const Object& left, const Object& right) {
   if (isPythonNumber(left) && isPythonNumber(right)) return Object::literal(pythonArithmetic(symbol, left, right));
+  if (symbol == "+" && stringIn(left) != nullptr && stringIn(right) != nullptr)
+    return concatenated(*stringIn(left), *stringIn(right));
   if (left.isLeaf() || right.isLeaf()) return Object::of(tensorArithmetic(symbol, left, right));
   if (symbol != "+" || left.kind != TreeKind::List || right.kind != TreeKind::List)
     throw cannotApply(symbol, left, right);

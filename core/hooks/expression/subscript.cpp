@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/hooks/expression/strings.h"
 #include "core/hooks/expression/values.h"
 #include "core/ops/create.h"
 #include "core/ops/elementwise.h"
@@ -22,6 +23,8 @@ struct Range {
   int64_t start;
   int64_t stop;  ///< -1 for a range that runs back through the first item.
   int64_t step;
+
+  bool holds(int64_t position) const { return step > 0 ? position < stop : position > stop; }
 };
 
 Range rangeOf(const IndexItem& slice, int64_t size) {
@@ -168,16 +171,32 @@ size_t positionIn(const Object& container, const Index& index) {
   return position < 0 ? position + size : position;
 }
 
+Object substring(const std::string& text, const Index& index) {
+  if (index.size() != 1 || index.front().kind == Kind::Ellipsis) fail("a string takes one position or slice");
+  const std::vector<std::string> characters = charactersOf(text);
+  const auto size = static_cast<int64_t>(characters.size());
+  if (index.front().kind == Kind::Value) {
+    const int64_t position = toInteger(index.front().value, "a position");
+    if (position < -size || position >= size) fail("position {} is outside '{}'", position, text);
+    return Object::literal(characters[position < 0 ? position + size : position]);
+  }
+  const Range range = rangeOf(index.front(), size);
+  std::string result;
+  for (int64_t i = range.start; range.holds(i); i += range.step) result += characters[i];
+  return Object::literal(result);
+}
+
 }  // namespace
 
 Object subscript(const Object& object, const Index& index) {
+  if (const std::string* text = stringIn(object)) return substring(*text, index);
   if (object.isLeaf()) return Object::of(rounded([&] { return indexTensor(object.leaf, index); }));
   if (object.isConstant() || index.size() != 1 || index.front().kind != Kind::Slice) {
     return object.items[positionIn(object, index)];
   }
   const Range range = rangeOf(index.front(), static_cast<int64_t>(object.items.size()));
   Object result = Object::list();
-  for (int64_t i = range.start; range.step > 0 ? i < range.stop : i > range.stop; i += range.step) {
+  for (int64_t i = range.start; range.holds(i); i += range.step) {
     result.items.push_back(object.items[i]);
   }
   return result;
@@ -185,6 +204,7 @@ Object subscript(const Object& object, const Index& index) {
 
 Object withItem(Object object, const Index& index, Object value) {
   if (object.isLeaf()) return Object::of(rounded([&] { return assignInTensor(object, index, value); }));
+  if (stringIn(object) != nullptr) fail("a part of a string cannot be assigned");
   object.items[positionIn(object, index)] = std::move(value);
   return object;
 }

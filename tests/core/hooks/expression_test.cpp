@@ -100,6 +100,23 @@ TEST_F(Expressions, DictsAreIndexedByKeyPositionOrAttribute) {
   EXPECT_TRUE(scope["kwargs"].items[0].isNone());
 }
 
+TEST_F(Expressions, StringsWorkAsInPython) {
+  scope["key"] = Object::literal(std::string("h.0.é.0.weight"));
+  const auto text = [&](const std::string& source) { return std::get<std::string>(run(source).constant); };
+  EXPECT_EQ(text("'module.' + key"), "module.h.0.é.0.weight");
+  EXPECT_EQ(text("key[4] + key[-1] + key[:3] + key[4::-2] + key[99:]"), "éth.0é0h");
+  EXPECT_EQ(text("key.replace('.0', '')"), "h.é.weight");
+  EXPECT_EQ(text("key.replace('0', '00', 1)"), "h.00.é.0.weight");
+  EXPECT_EQ(text("key.removeprefix('h.').removesuffix('.weight').removeprefix('x').removesuffix('')"), "0.é.0");
+  EXPECT_TRUE(holds("key.startswith('h.') and key.endswith(('bias', 'weight')) and not key.endswith('h.')"));
+  EXPECT_TRUE(holds("'.0.' in key and 'bias' not in key and key != 'h' and key[0] == 'h' and len(key) == 14"));
+  run("key = None if key in ('a', 'h.0.é.0.weight') else key");
+  EXPECT_TRUE(holds("key is None and key != 'h'"));
+  expectRefused("key.startswith('h')", "key.startswith('h')", "a string is needed here, not None");
+  expectRefused("'layer' + call", "'layer' + call", "cannot be applied");
+  expectRefused("'ab'[2]", "'ab'[2]", "outside");
+}
+
 TEST_F(Expressions, StatementsTakeCommentsIndentationAndLongLines) {
   EXPECT_THAT(values("  # scale\r\n  a = (x *  # twice\n 2);; b = a + \\\n 1\n\n b\n"), ElementsAre(3, 5, 7));
   EXPECT_TRUE(run("# nothing").isNone());
@@ -174,6 +191,7 @@ TEST_F(Expressions, NoTextOverflowsTheStackOrTheMemory) {
     EXPECT_THAT(errorOf([&] { run(text); }).message(), HasSubstr("nested")) << text.substr(0, 20);
   }
   EXPECT_THAT(errorOf([&] { run("a = [1]" + repeated("; a = a + a", 99)); }).message(), HasSubstr("more than"));
+  EXPECT_THAT(errorOf([&] { run("a = 'a'" + repeated("; a += a", 99)); }).message(), HasSubstr("more than"));
   EXPECT_THAT(errorOf([&] { run(repeated("1;", 99999)); }).message(), HasSubstr("too long"));
 }
 
