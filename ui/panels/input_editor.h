@@ -1,0 +1,55 @@
+#pragma once
+
+#include <QTimer>
+#include <QWidget>
+#include <optional>
+
+#include "ui/state/workspace.h"
+#include "ui/widgets/latest_job.h"
+
+class QComboBox;
+class QLabel;
+class QSpinBox;
+
+namespace hookscope::ui {
+
+class CodeEdit;
+
+/// Where one of the model's inputs comes from. A choice reaches the session only once it has been read and fits.
+class InputEditor : public QWidget {
+  Q_OBJECT
+
+ public:
+  InputEditor(Workspace& workspace, const Value& input);
+
+ private:
+  QWidget* makeFilePage();
+  QWidget* makeRandomPage();
+  void choose(int source);
+  void showPage();
+  void browse();
+  /// What the fields say; nothing for the default.
+  std::optional<InputSpec> typedSpec() const;
+  void tryFields();
+  void commit(const std::optional<InputSpec>& spec);
+  void showKeys(const QStringList& keys, const std::string& chosen);
+  void followSession();
+
+  Workspace& workspace_;
+  std::string name_;
+  std::optional<InputSpec> shown_;
+  QComboBox* source_;
+  CodeEdit* values_;
+  CodeEdit* path_;
+  QComboBox* key_;
+  QComboBox* distribution_;
+  QSpinBox* seed_;
+  CodeEdit* shape_;
+  QWidget* filePage_;
+  QWidget* randomPage_;
+  QLabel* error_;
+  QTimer typingDelay_;
+  LatestJob reading_;
+};
+
+}  // namespace hookscope::ui

@@ -1,0 +1,177 @@
+#include "ui/shell/file_actions.h"
+
+#include <QFileDialog>
+#include <QMessageBox>
+#include <QSettings>
+#include <QToolBar>
+
+#include "core/formats/load_model.h"
+#include "ui/shell/actions.h"
+#include "ui/shell/launch.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/form.h"
+
+namespace hookscope::ui {
+namespace {
+
+constexpr int kMostRecent = 10;
+constexpr const char* kRecentKey = "recentFiles";
+
+const Path& fileOf(const Session& session) { return session.file.empty() ? session.model : session.file; }
+QString nameOfFile(const Path& file) { return toQt(file.filename().string()); }
+
+bool isBundled(const Path& file) {
+  std::error_code ignored;
+  bool isSame = false;
+  errorOf([&] { isSame = std::filesystem::equivalent(file.parent_path(), bundledExample().parent_path(), ignored); });
+  return isSame;
+}
+
+int ask(QWidget* window, const QString& question, QMessageBox::StandardButtons buttons) {
+  QMessageBox box(QMessageBox::Question, "Hookscope", question, buttons, window);
+  box.setTextFormat(Qt::PlainText);
+  return box.exec();
+}
+
+}  // namespace
+
+FileActions::FileActions(Workspace& workspace, Banner& banner, QSettings* settings, QWidget* window)
+    : QObject(window), workspace_(workspace), banner_(banner), settings_(settings), window_(window) {
+  workspace_.setDiscardPrompt([this] { return mayDiscard(); });
+  connect(&workspace_, &Workspace::openFailed, this, &FileActions::showRefusal);
+  connect(&workspace_, &Workspace::opened, this, [this] {
+    banner_.hide();
+    remember(fileOf(workspace_.session()));
+    refresh();
+  });
+  connect(&workspace_, &Workspace::modelChangedOnDisk, this, [this] {
+    banner_.say(Tone::Warning, tr("%1 has changed on disk. Reload it to run this session on the new model.")
+                                   .arg(nameOfFile(workspace_.session().model)));
+    banner_.offer(tr("Reload"), [this] { workspace_.reloadModel(); });
+  });
+  connect(&workspace_.document(), &SessionDocument::saved, this, &FileActions::refresh);
+  connect(&workspace_.document().history(), &QUndoStack::cleanChanged, this, &FileActions::refresh);
+}
+
+void FileActions::fill(QMenu& menu, QToolBar& toolbar) {
+  QAction* open = addCommand(menu, "open", tr("&Open…"), QKeySequence::Open, [this] { browse(); });
+  QMenu* recent = menu.addMenu(tr("Open &recent"));
+  recent->setObjectName("recent");
+  connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecent(*recent); });
+  needingModel_ << addCommand(menu, "reopen", tr("Reopen from &disk"), Qt::CTRL | Qt::SHIFT | Qt::Key_O,
+                              [this] { workspace_.open(Path(fileOf(workspace_.session()))); });
+  needingModel_ << addCommand(menu, "reload", tr("Re&load the model"), {}, [this] { workspace_.reloadModel(); });
+  menu.addSeparator();
+  QAction* saveAction = addCommand(menu, "save", tr("&Save"), QKeySequence::Save, [this] { save(); });
+  needingModel_ << saveAction
+                << addCommand(menu, "save-as", tr("Save &as…"), Qt::CTRL | Qt::SHIFT | Qt::Key_S, [this] { saveAs(); });
+  menu.addSeparator();
+  addCommand(menu, "quit", tr("&Quit"), Qt::CTRL | Qt::Key_Q, [this] { window_->close(); });
+
+  open->setIcon(iconOf(Symbol::Open));
+  saveAction->setIcon(iconOf(Symbol::Save));
+  saveAction->setPriority(QAction::LowPriority);
+  toolbar.addActions({open, saveAction});
+  refresh();
+}
+
+void FileActions::refresh() {
+  const bool isOpen = workspace_.model() != nullptr;
+  for (QAction* action : std::as_const(needingModel_)) action->setEnabled(isOpen);
+  const QString name = nameOfFile(fileOf(workspace_.session())).replace("[*]", "[*][*]");
+  window_->setWindowTitle(isOpen ? name + "[*] – Hookscope" : "Hookscope");
+  window_->setWindowModified(workspace_.document().isModified());
+}
+
+void FileActions::browse() {
+  QString patterns = "*.toml";
+  for (const std::string& extension : modelExtensions()) patterns += " *" + toQt(extension);
+  const QStringList recent = recentFiles();
+  const QString file =
+      QFileDialog::getOpenFileName(window_, tr("Open a model or a session"), QFileInfo(recent.value(0)).path(),
+                                   tr("Models and sessions (%1);;All files (*)").arg(patterns));
+  if (!file.isEmpty()) workspace_.open(file.toStdString());
+}
+
+void FileActions::openExample() {
+  if (const auto cause = errorOf([this] { workspace_.open(bundledExample()); })) {
+    banner_.say(Tone::Danger, tr("Could not open the example"), cause->what());
+  }
+}
+
+void FileActions::showRefusal(const Path& file, const Error& error, bool canBeMended) {
+  banner_.say(Tone::Danger, tr("Could not open %1").arg(nameOfFile(file)), error.what());
+  if (canBeMended)
+    banner_.offer(tr("Open it to mend"), [this, file] { workspace_.open(file, Workspace::Opening::ToMend); });
+}
+
+bool FileActions::mayDiscard() {
+  if (!workspace_.document().isModified()) return true;
+  const int answer =
+      ask(window_, tr("Save the changes to the session on %1?").arg(nameOfFile(workspace_.session().model)),
+          QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel);
+  return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save());
+}
+
+bool FileActions::save() {
+  const Path file = workspace_.session().file;
+  return file.empty() || isBundled(file) ? saveAs() : write(file);
+}
+
+bool FileActions::saveAs() {
+  const Session& session = workspace_.session();
+  Path proposed = session.file.empty() ? Path(session.model).replace_extension(".hooks.toml") : session.file;
+  if (isBundled(proposed)) proposed = QDir::homePath().toStdString() / proposed.filename();
+
+  QFileDialog dialog(window_, tr("Save the session"), toQt(proposed.string()), tr("Sessions (*.toml)"));
+  dialog.setAcceptMode(QFileDialog::AcceptSave);
+  if (dialog.exec() != QDialog::Accepted) return false;
+  QString file = dialog.selectedFiles().first();
+  if (!file.endsWith(".toml", Qt::CaseInsensitive)) {
+    file += file.endsWith(".hooks") ? ".toml" : ".hooks.toml";
+    // The dialog asked only about the name that was typed.
+    if (QFileInfo::exists(file) &&
+        ask(window_, tr("Replace %1?").arg(file), QMessageBox::Yes | QMessageBox::No) != QMessageBox::Yes) {
+      return false;
+    }
+  }
+  return write(file.toStdString());
+}
+
+bool FileActions::write(const Path& file) {
+  const QString refusal = tr("Could not save");
+  if (const auto cause = errorOf([&] { workspace_.document().saveAs(file); })) {
+    banner_.say(Tone::Danger, refusal + " " + nameOfFile(file), cause->what());
+    return false;
+  }
+  if (banner_.text().startsWith(refusal)) banner_.hide();
+  remember(file);
+  return true;
+}
+
+QStringList FileActions::recentFiles() const {
+  return settings_ ? settings_->value(kRecentKey).toStringList() : QStringList();
+}
+
+void FileActions::remember(const Path& file) {
+  if (!settings_ || isBundled(file)) return;
+  QStringList files = recentFiles();
+  files.prepend(QFileInfo(toQt(file.string())).absoluteFilePath());
+  files.removeDuplicates();
+  settings_->setValue(kRecentKey, files.mid(0, kMostRecent));
+}
+
+void FileActions::fillRecent(QMenu& menu) {
+  menu.clear();
+  for (const QString& file : recentFiles()) {
+    menu.addAction(plainCaption(file), this, [this, file] { workspace_.open(file.toStdString()); });
+  }
+  if (menu.isEmpty()) {
+    menu.addAction(tr("None yet"))->setEnabled(false);
+    return;
+  }
+  menu.addSeparator();
+  menu.addAction(tr("Clear the list"), this, [this] { settings_->remove(kRecentKey); });
+}
+
+}  // namespace hookscope::ui

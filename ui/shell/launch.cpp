@@ -1,0 +1,105 @@
+#include "ui/shell/launch.h"
+
+#include <QApplication>
+#include <QBuffer>
+#include <QEventLoop>
+#include <QScreen>
+#include <QSettings>
+#include <QThreadPool>
+#include <algorithm>
+
+#include "ui/models/notices.h"
+#include "ui/shell/main_window.h"
+#include "ui/shell/status_bar.h"
+#include "ui/theme/theme.h"
+
+namespace hookscope::ui {
+namespace {
+
+constexpr QSize kFirstSize(1600, 1000);
+
+/// Panels post their background results back, and may then start more work or a short animation.
+void waitUntilSettled(const Workspace& workspace) {
+  constexpr int kQuietTicks = 12;
+  QEventLoop loop;
+  QTimer tick;
+  int quiet = 0;
+  QObject::connect(&tick, &QTimer::timeout, &loop, [&] {
+    quiet = workspace.isSettled() && QThreadPool::globalInstance()->activeThreadCount() == 0 ? quiet + 1 : 0;
+    if (quiet == kQuietTicks) loop.quit();
+  });
+  tick.start(20);
+  loop.exec();
+}
+
+std::string summaryOf(Workspace& workspace) {
+  const Trace& trace = *workspace.view().trace();
+  QStringList parts{toQt(workspace.session().model.filename().string()),
+                    formatCount(std::ssize(workspace.session().hooks), "hook")};
+  if (trace.result()) parts << describe(*trace.result());
+  if (workspace.agreement()) parts << describe(*workspace.agreement());
+  return parts.join(" · ").toStdString();
+}
+
+}  // namespace
+
+int runWindow(int& argc, char** argv, const Path& file) {
+  QApplication application(argc, argv);
+  QApplication::setOrganizationName("hookscope");
+  QApplication::setApplicationName("hookscope");
+  applyTheme(application);
+  QSettings settings;
+  Workspace workspace;
+  MainWindow window(workspace, &settings);
+  if (!window.testAttribute(Qt::WA_Resized)) window.resize(kFirstSize.boundedTo(window.screen()->availableSize()));
+  window.show();
+  if (file.empty()) {
+    window.openExample();
+  } else {
+    workspace.open(file);
+  }
+  return QApplication::exec();
+}
+
+std::string saveScreenshot(int& argc, char** argv, const Path& session, const Path& png, int width, int height) {
+  std::optional<QApplication> application;
+  if (!QApplication::instance()) {
+    qputenv("QT_QPA_PLATFORM", "offscreen");
+    application.emplace(argc, argv);
+  }
+  applyTheme(*qApp);
+  Workspace workspace;
+  workspace.setIgnoresBreakpoints(true);
+  std::optional<Error> refusal;
+  QObject::connect(&workspace, &Workspace::openFailed,
+                   [&](const Path& /*file*/, const Error& cause) { refusal = cause; });
+  MainWindow window(workspace, nullptr);
+  window.resize(width, height);
+  window.show();
+  workspace.open(session);
+  waitUntilSettled(workspace);
+  if (refusal) throw Error(*refusal);
+
+  QBuffer picture;
+  window.grab().save(&picture, "PNG");
+  writeFileAtomically(png, {picture.data().constData(), static_cast<size_t>(picture.size())});
+  // The picture shows how far a failed run came, so it is kept.
+  if (const FailureEvent* failure = workspace.view().trace()->failure()) throw Error(failure->error);
+  return summaryOf(workspace);
+}
+
+Path bundledExample() {
+  const Path name = "examples/tiny-transformer.hooks.toml";
+  std::error_code ignored;
+  const Path program = std::filesystem::read_symlink("/proc/self/exe", ignored);
+  const Path installed = program.parent_path().parent_path() / "share/hookscope" / name;
+  if (exists(installed, ignored)) return installed;
+  for (Path folder = program.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
+    if (exists(folder / "resources" / name, ignored)) return folder / "resources" / name;
+  }
+  throw Error("the bundled example is missing")
+      .inFile(installed.string())
+      .withHint("Install Hookscope again, or open a model of your own.");
+}
+
+}  // namespace hookscope::ui

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "ui/state/workspace.h"
+
+class QSettings;
+
+namespace hookscope::ui {
+
+class FileActions;
+class Workbench;
+
+/// Puts menus, toolbar, panels and status bar around a workspace, which must outlive it.
+class MainWindow : public QMainWindow {
+  Q_OBJECT
+
+ public:
+  /// Without `settings` nothing is remembered.
+  MainWindow(Workspace& workspace, QSettings* settings);
+
+  void openExample();
+
+ protected:
+  void closeEvent(QCloseEvent* event) override;
+  void dragEnterEvent(QDragEnterEvent* event) override;
+  void dropEvent(QDropEvent* event) override;
+
+ private:
+  void fillEditMenu(QMenu& menu, QToolBar& toolbar);
+  void fillViewMenu(QMenu& menu);
+  void fillHelpMenu(QMenu& menu);
+  QWidget* makeWelcome();
+
+  Workspace& workspace_;
+  QSettings* settings_;
+  FileActions* files_ = nullptr;
+  Workbench* workbench_ = nullptr;
+};
+
+}  // namespace hookscope::ui

@@ -1,0 +1,153 @@
+#include "ui/shell/workbench.h"
+
+#include <QSettings>
+#include <QTabWidget>
+#include <QVBoxLayout>
+
+#include "ui/panels/cast_panel.h"
+#include "ui/panels/dtype_panel.h"
+#include "ui/panels/gradient_panel.h"
+#include "ui/panels/graph_panel.h"
+#include "ui/panels/hooks_panel.h"
+#include "ui/panels/inspector_panel.h"
+#include "ui/panels/model_tree_panel.h"
+#include "ui/panels/notes_panel.h"
+#include "ui/panels/paused_panel.h"
+#include "ui/panels/range_panel.h"
+#include "ui/panels/setup_panel.h"
+#include "ui/shell/actions.h"
+#include "ui/theme/marks.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/form.h"
+
+namespace hookscope::ui {
+
+Workbench::Workbench(Workspace& workspace, QMenu& viewMenu)
+    : workspace_(workspace),
+      viewMenu_(viewMenu),
+      middle_(new QSplitter(Qt::Vertical)),
+      right_(new QSplitter(Qt::Vertical)),
+      plots_(new QTabWidget) {
+  auto* left = new QTabWidget;
+  auto* tree = new ModelTreePanel(workspace_.view());
+  addCommand(viewMenu_, "find", tr("&Find in the model"), QKeySequence::Find, [left, tree] {
+    left->setCurrentWidget(tree);
+    tree->focusSearch();
+  });
+  viewMenu_.addSeparator();
+  addPanel(*left, tree, "model-panel", tr("Model"));
+  addPanel(*left, new SetupPanel(workspace_), "setup-panel", tr("Set-up"));
+  addWidget(left);
+  addWidget(makeMiddle());
+  addWidget(makeRight());
+  addNotes();
+  for (QSplitter* splitter : {static_cast<QSplitter*>(this), middle_, right_}) splitter->setHandleWidth(1);
+}
+
+void Workbench::addPanel(QTabWidget& tabs, QWidget* panel, const QString& name, const QString& title) {
+  panel->setObjectName(name);
+  tabs.addTab(panel, title);
+  addCommand(viewMenu_, "show-" + name, title, {}, [this, name] { raisePanel(name); });
+}
+
+void Workbench::raisePanel(const QString& name) {
+  auto* panel = findChild<QWidget*>(name);
+  for (QTabWidget* tabs : findChildren<QTabWidget*>()) {
+    if (tabs->indexOf(panel) >= 0) tabs->setCurrentWidget(panel);
+  }
+}
+
+QWidget* Workbench::makeMiddle() {
+  ViewState& view = workspace_.view();
+  auto* top = new QWidget;
+  auto* column = new QVBoxLayout(top);
+  column->setContentsMargins(0, 0, 0, 0);
+  column->setSpacing(0);
+  column->addWidget(new GraphPanel(view), 1);
+  column->addWidget(makeFailureBanner());
+  addPanel(*plots_, new RangePanel(view), "range-panel", tr("Range"));
+  addPanel(*plots_, new GradientPanel(view), "gradient-panel", tr("Gradients"));
+  addPanel(*plots_, new DTypePanel(view), "dtype-panel", tr("Dtypes"));
+  addPanel(*plots_, new CastPanel(view), "cast-panel", tr("Casts"));
+  middle_->addWidget(top);
+  middle_->addWidget(plots_);
+  return middle_;
+}
+
+QWidget* Workbench::makeFailureBanner() {
+  auto* banner = new Banner("run-banner");
+  const auto refresh = [this, banner] {
+    const Trace& trace = *workspace_.view().trace();
+    const FailureEvent* failure = trace.failure();
+    if (!failure) return banner->hide();
+    if (!failure->place) return banner->say(Tone::Danger, tr("The run failed"), describe(failure->error));
+    const Selection place{failure->place->site, failure->place->call};
+    banner->say(Tone::Danger, tr("The run failed at %1").arg(toQt(trace.sites()[place.site].label())),
+                describe(failure->error));
+    banner->offer(tr("Show"), [this, place] { workspace_.view().select(place); });
+  };
+  connect(&workspace_.runs(), &RunController::finished, banner, refresh);
+  connect(&workspace_.view(), &ViewState::traceReset, banner, refresh);
+  return banner;
+}
+
+QWidget* Workbench::makeRight() {
+  auto* tabs = new QTabWidget;
+  auto* hooks = new HooksPanel(workspace_);
+  addPanel(*tabs, hooks, "hooks-panel", tr("Hooks"));
+  QWidget* buttons = hooks->makeButtons();
+  tabs->setCornerWidget(buttons);
+  connect(tabs, &QTabWidget::currentChanged, buttons, [buttons](int tab) { buttons->setEnabled(tab == 0); });
+  connect(&workspace_, &Workspace::hookAttached, tabs, [tabs] { tabs->setCurrentIndex(0); });
+
+  const int paused = tabs->addTab(new PausedPanel(workspace_), iconOf(Mark::Paused), tr("Paused call"));
+  tabs->setTabVisible(paused, false);
+  connect(&workspace_.runs(), &RunController::paused, tabs, [tabs, paused] {
+    tabs->setTabVisible(paused, true);
+    // A breakpoint that is reached while a hook is being typed must not take the field away.
+    const QWidget* focus = tabs->window()->focusWidget();
+    if (!focus || !focus->inherits("QPlainTextEdit") || !tabs->isAncestorOf(focus)) tabs->setCurrentIndex(paused);
+  });
+  connect(&workspace_.runs(), &RunController::stateChanged, tabs, [this, tabs, paused] {
+    if (workspace_.runs().isStepping()) return;
+    tabs->setCurrentIndex(0);
+    tabs->setTabVisible(paused, false);
+  });
+  right_->addWidget(new InspectorPanel(workspace_.view()));
+  right_->addWidget(tabs);
+  return right_;
+}
+
+void Workbench::addNotes() {
+  auto* notes = new NotesPanel(workspace_);
+  addPanel(*plots_, notes, "notes-panel", tr("Notes"));
+  connect(notes, &NotesPanel::summaryChanged, this, [this, notes](int count, const QIcon& icon) {
+    plots_->setTabText(plots_->indexOf(notes), count > 0 ? tr("Notes (%1)").arg(count) : tr("Notes"));
+    plots_->setTabIcon(plots_->indexOf(notes), icon);
+  });
+  connect(notes, &NotesPanel::hookChosen, this, [this](HookId hook) {
+    raisePanel("hooks-panel");
+    findChild<HooksPanel*>()->showHook(hook);
+  });
+}
+
+void Workbench::resetSizes() {
+  // Shares, which a splitter scales to the room that it has.
+  setSizes({2250, 4800, 2950});
+  middle_->setSizes({5600, 4400});
+  right_->setSizes({5200, 4800});
+}
+
+void Workbench::saveSizes(QSettings& settings) const {
+  settings.setValue("layout/columns", saveState());
+  settings.setValue("layout/middle", middle_->saveState());
+  settings.setValue("layout/right", right_->saveState());
+}
+
+void Workbench::restoreSizes(const QSettings& settings) {
+  restoreState(settings.value("layout/columns").toByteArray());
+  middle_->restoreState(settings.value("layout/middle").toByteArray());
+  right_->restoreState(settings.value("layout/right").toByteArray());
+}
+
+}  // namespace hookscope::ui

@@ -1,0 +1,203 @@
+#include "ui/state/workspace.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/threads.h"
+#include "core/engine/engine.h"
+#include "core/formats/load_model.h"
+#include "core/session/session_file.h"
+
+namespace hookscope::ui {
+namespace {
+
+/// Long enough that typing a word starts one run.
+constexpr int kEditDelayMilliseconds = 300;
+
+HookMarks marksOf(const Session& session, const SessionCheck& check) {
+  HookMarks marks;
+  for (const HookSpec& hook : session.hooks) {
+    const HookCheck& checked = check.hooks.at(hook.id);
+    const HookMark mark{hook.id, hook.kind, hook.enabled && !checked.error, !hook.edit.empty(), !hook.pauseIf.empty()};
+    for (const SiteId site : checked.sites) marks[site].push_back(mark);
+  }
+  return marks;
+}
+
+}  // namespace
+
+Workspace::Workspace()
+    : openJob_([this](const QString& cause) { refuse(Error(cause.toStdString()), false); }),
+      agreementJob_([this](const QString& cause) { setAgreement({.obstacle = cause.toStdString()}); }) {
+  editDelay_.setSingleShot(true);
+  editDelay_.setInterval(kEditDelayMilliseconds);
+  connect(&editDelay_, &QTimer::timeout, this, &Workspace::followEdit);
+  connect(&document_, &SessionDocument::changed, this, &Workspace::recheck);
+  connect(&runs_, &RunController::finished, this, &Workspace::measureAgreementOnce);
+  connect(&runs_, &RunController::paused, this, &Workspace::measureAgreementOnce);
+  connect(&modelWatcher_, &QFileSystemWatcher::fileChanged, this, [this] {
+    if (weightsWereOverwritten()) runs_.cancel();
+    emit modelChangedOnDisk();
+  });
+}
+
+Workspace::~Workspace() {
+  if (agreementControl_) agreementControl_->cancel();
+  runs_.cancel();
+}
+
+void Workspace::open(const Path& file, Opening opening) {
+  read(file, [this, file, opening]() -> LatestJob::Delivery {
+    const Session session = openSession(file);
+    const auto model = loadModel(session.model);
+    if (opening == Opening::Strict) {
+      if (const auto cause = errorOf([&] { checkSession(*model, session); })) {
+        return [this, cause] { refuse(*cause, true); };
+      }
+    }
+    return [this, model, session] { adopt(model, session); };
+  });
+}
+
+void Workspace::reloadModel() {
+  read(session().model, [this, file = session().model]() -> LatestJob::Delivery {
+    return [this, model = loadModel(file)] { adopt(model, std::nullopt); };
+  });
+}
+
+void Workspace::read(const Path& file, std::function<LatestJob::Delivery()> work) {
+  fileBeingOpened_ = file;
+  openJob_.start([this, work = std::move(work)]() -> LatestJob::Delivery {
+    try {
+      return work();
+    } catch (const Error& cause) {
+      return [this, cause] { refuse(cause, false); };
+    }
+  });
+  emit activityChanged();
+}
+
+void Workspace::adopt(std::shared_ptr<const Model> model, std::optional<Session> session) {
+  const Path file = std::exchange(fileBeingOpened_, {});
+  if (session && document_.isModified() && mayDiscard_) {
+    emit activityChanged();
+    if (!mayDiscard_()) return;
+    // The prompt has just saved over what was read.
+    if (!document_.isModified() && session->file == this->session().file) return open(file, Opening::ToMend);
+  }
+  if (agreementControl_) std::exchange(agreementControl_, nullptr)->cancel();
+  agreementJob_.cancel();
+  agreement_.reset();
+  // Whoever hears of the new model must not find the old one's sites here.
+  for (auto& [id, hook] : check_.hooks) hook.sites.clear();
+
+  view_.setModel(std::move(model));
+  if (session) {
+    document_.reset(std::move(*session));
+  } else {
+    recheck();
+  }
+  if (!modelWatcher_.files().isEmpty()) modelWatcher_.removePaths(modelWatcher_.files());
+  modelWatcher_.addPath(QString::fromStdString(this->session().model.string()));
+
+  // Panels have something to show from the start: the first hook's site, or else the whole model.
+  const std::vector<HookSpec>& hooks = this->session().hooks;
+  const std::vector<SiteId> hooked = hooks.empty() ? std::vector<SiteId>() : check_.hooks.at(hooks.front().id).sites;
+  view_.select({hooked.empty() ? kRootSite : hooked.front()});
+  emit opened();
+  emit activityChanged();
+  run();
+}
+
+void Workspace::refuse(const Error& cause, bool canBeMended) {
+  const Path file = std::exchange(fileBeingOpened_, {});
+  emit activityChanged();
+  emit openFailed(file, cause, canBeMended);
+}
+
+bool Workspace::isSettled() const {
+  return fileBeingOpened_.empty() && !isMeasuringAgreement() && !editDelay_.isActive() &&
+         runs_.state() != RunController::State::Running;
+}
+
+void Workspace::recheck() {
+  check_ = checkParts(model()->graph, session());
+  view_.setHookMarks(marksOf(session(), check_));
+  emit sessionChanged();
+  // A paused run hears at once, so that the next step has the new hooks.
+  const Session* last = runs_.lastSession();
+  if (runs_.isStepping() && haveSameSetup(*last, check_.runnable)) {
+    if (last->hooks != check_.runnable.hooks) runs_.setHooks(check_.runnable.hooks);
+  } else if (runsAfterEdits_) {
+    editDelay_.start();
+  }
+}
+
+void Workspace::followEdit() {
+  const Session* last = runs_.lastSession();
+  if (!last || last->hooks != check_.runnable.hooks || !haveSameSetup(*last, check_.runnable)) run();
+}
+
+void Workspace::setRunsAfterEdits(bool runs) {
+  runsAfterEdits_ = runs;
+  if (runs && model()) editDelay_.start();
+}
+
+void Workspace::run(RunController::Stop stop) {
+  editDelay_.stop();
+  if (!model()) return;
+  if (weightsWereOverwritten()) {
+    // The old graph with the new file's bytes would give numbers that belong to neither.
+    if (fileBeingOpened_.empty()) reloadModel();
+    return;
+  }
+  runs_.start(check_.runnable, ignoresBreakpoints_ ? RunController::Stop::Never : stop);
+}
+
+void Workspace::runBackward(RunController::Stop stop) {
+  if (!model()) return;
+  if (!session().backward) {
+    document_.edit(tr("Set a loss"),
+                   [&](Session& session) { session.backward = {.loss = defaultLoss(model()->graph)}; });
+  }
+  run(stop);
+}
+
+void Workspace::cancel() {
+  editDelay_.stop();
+  runs_.cancel();
+  openJob_.cancel();
+  fileBeingOpened_.clear();
+  emit activityChanged();
+}
+
+void Workspace::attach(Attachment attachment, SiteId site, const std::string& at) {
+  const size_t hooksBefore = session().hooks.size();
+  const QString label = attachment == Attachment::Float32      ? tr("Keep in float32")
+                        : attachment == Attachment::Breakpoint ? tr("Toggle breakpoint")
+                                                               : tr("Attach hook");
+  document_.edit(
+      label, [&](Session& session) { ui::attach(session, model()->graph, attachment, model()->sites()[site], at); });
+  if (session().hooks.size() > hooksBefore) emit hookAttached(session().hooks.back().id);
+}
+
+void Workspace::measureAgreementOnce() {
+  if (agreementControl_) return;
+  agreementControl_ = std::make_shared<RunControl>();
+  agreementJob_.start([this, model = view_.model(), control = agreementControl_]() -> LatestJob::Delivery {
+    adoptThreadCount();
+    return [this, agreement = measureAgreement(model, control)] { setAgreement(agreement); };
+  });
+  emit activityChanged();
+}
+
+void Workspace::setAgreement(Agreement agreement) {
+  agreement_ = std::move(agreement);
+  emit activityChanged();
+}
+
+bool Workspace::weightsWereOverwritten() const {
+  return std::ranges::any_of(model()->files, [](const auto& file) { return file->changedOnDisk(); });
+}
+
+}  // namespace hookscope::ui

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <QFileSystemWatcher>
+#include <QObject>
+#include <QTimer>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/engine/agreement.h"
+#include "ui/state/run_controller.h"
+#include "ui/state/session_check.h"
+#include "ui/state/session_document.h"
+#include "ui/state/session_edits.h"
+#include "ui/state/view_state.h"
+#include "ui/widgets/latest_job.h"
+
+namespace hookscope::ui {
+
+/// One open model with its session and runs. It opens files, and runs the session again when it changes.
+class Workspace : public QObject {
+  Q_OBJECT
+
+ public:
+  enum class Opening : uint8_t {
+    Strict,
+    /// Even if hooks or inputs do not fit the model, so that they can be mended in the window.
+    ToMend,
+  };
+
+  Workspace();
+  ~Workspace() override;
+
+  ViewState& view() { return view_; }
+  SessionDocument& document() { return document_; }
+  RunController& runs() { return runs_; }
+  const Session& session() const { return document_.session(); }
+  /// Null until one is open.
+  const Model* model() const { return view_.model().get(); }
+  const SessionCheck& check() const { return check_; }
+  /// Empty until it has been measured.
+  const std::optional<Agreement>& agreement() const { return agreement_; }
+
+  /// In the background. Nothing changes unless it ends in opened().
+  void open(const Path& file, Opening opening = Opening::Strict);
+  /// Asked once a file has been read, if it would replace unsaved changes.
+  void setDiscardPrompt(std::function<bool()> mayDiscard) { mayDiscard_ = std::move(mayDiscard); }
+  /// Reads the model again and keeps the session.
+  void reloadModel();
+  /// The file that is being read, or empty.
+  const Path& fileBeingOpened() const { return fileBeingOpened_; }
+  bool isMeasuringAgreement() const { return agreementControl_ && !agreement_; }
+  /// Nothing is being read, run or measured, and no run is about to start.
+  bool isSettled() const;
+
+  void run(RunController::Stop stop = RunController::Stop::AtBreakpoints);
+  /// Sets a loss first if there is none.
+  void runBackward(RunController::Stop stop = RunController::Stop::AtBreakpoints);
+  void cancel();
+  void setRunsAfterEdits(bool runs);
+  void setIgnoresBreakpoints(bool ignores) { ignoresBreakpoints_ = ignores; }
+
+  void attach(Attachment attachment, SiteId site, const std::string& at);
+
+ signals:
+  void opened();
+  /// With `canBeMended`, opening it as Opening::ToMend would work.
+  void openFailed(const hookscope::Path& file, const hookscope::Error& error, bool canBeMended);
+  /// The session, and check() with it.
+  void sessionChanged();
+  void hookAttached(hookscope::HookId hook);
+  /// Opening or measuring began or ended.
+  void activityChanged();
+  void modelChangedOnDisk();
+
+ private:
+  void read(const Path& file, std::function<LatestJob::Delivery()> work);
+  void adopt(std::shared_ptr<const Model> model, std::optional<Session> session);
+  void refuse(const Error& cause, bool canBeMended);
+  void recheck();
+  void followEdit();
+  void measureAgreementOnce();
+  void setAgreement(Agreement agreement);
+  bool weightsWereOverwritten() const;
+
+  ViewState view_;
+  SessionDocument document_;
+  RunController runs_{view_};
+  SessionCheck check_;
+  std::optional<Agreement> agreement_;
+
+  Path fileBeingOpened_;
+  std::function<bool()> mayDiscard_;
+  bool runsAfterEdits_ = true;
+  bool ignoresBreakpoints_ = false;
+  QTimer editDelay_;
+  QFileSystemWatcher modelWatcher_;
+  std::shared_ptr<RunControl> agreementControl_;
+  LatestJob openJob_;
+  LatestJob agreementJob_;
+};
+
+}  // namespace hookscope::ui

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <QIcon>
+#include <QString>
+#include <QStringList>
+
+#include "core/base/error.h"
+#include "ui/theme/format.h"
+
+class QAction;
+class QComboBox;
+class QFormLayout;
+class QScrollArea;
+class QToolButton;
+
+namespace hookscope::ui {
+
+enum class Symbol : uint8_t {
+  Open,
+  Save,
+  Undo,
+  Redo,
+  Run,
+  Pause,
+  Cancel,
+  StepOver,
+  StepInto,
+  StepOut,
+  Backward,
+  Add,
+  Remove,
+  Up,
+  Down,
+  Note,
+  Passed,
+  Logo,
+};
+/// Drawn in the colours of the theme of the moment.
+QIcon iconOf(Symbol symbol);
+
+QToolButton* iconButton(Symbol symbol, const QString& name, const QString& tooltip);
+QToolButton* textButton(const QString& text, const QString& name, const QString& tooltip = {});
+/// It leaves the wheel to the page that it is on.
+QComboBox* choiceBox(const QString& name, const QStringList& choices);
+/// Plain text that wraps, can be copied, and never widens its panel.
+QLabel* wrappedLabel(const QString& text = {}, Tone tone = Tone::Normal);
+/// Sets the text, and hides the label while there is none.
+void showText(QLabel& label, const QString& text);
+QLabel* heading(const QString& text);
+QFormLayout* compactForm();
+/// Scrolls `content` up and down, on the colour of a panel.
+QScrollArea* scrolled(QWidget* content);
+
+/// The cause and the way out, for showing beside the field at fault.
+QString describe(const Error& error);
+
+}  // namespace hookscope::ui
