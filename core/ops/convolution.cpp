@@ -1,5 +1,8 @@
 #include "core/ops/convolution.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "core/ops/autograd.h"
 #include "core/ops/layout.h"
 #include "core/ops/matmul.h"
@@ -22,6 +25,7 @@ class Kernels {
 
   Tensor forward(const Tensor& x, const Tensor& weight, const Tensor& bias) const {
     const Recording none(nullptr);
+    if (suitsOneDnn() && isFasterAsRows()) return forwardByRows(asWorking(x, dtype_), weight, bias);
     if (suitsOneDnn()) return onednn::convolve(problem_, asWorking(x, dtype_), weight, bias);
     return addBias(reshape(matmul(groupedWeight(weight), groupedPatches(x)), problem_.output), bias);
   }
@@ -55,6 +59,21 @@ class Kernels {
       if (std::max(window.padBefore[axis], window.padAfter[axis]) >= window.reach(axis)) return false;
     }
     return window.placesIn(sizes_) == places_;
+  }
+
+  bool isFasterAsRows() const {
+    constexpr int64_t kFewestChannels = 128;
+    constexpr int64_t kMostPatchElements = 8 << 20;
+    return onednn::isSlowOnWideWindows() && problem_.groups == 1 && elementCount(problem_.window.kernel) > 1 &&
+           problem_.input[1] >= kFewestChannels && batch() * elementCount(places_) * patchSize() <= kMostPatchElements;
+  }
+
+  Tensor forwardByRows(const Tensor& x, const Tensor& weight, const Tensor& bias) const {
+    Ints channelsLast(weight.rank(), 1);
+    std::iota(channelsLast.begin() + 1, channelsLast.end() - 1, 2);
+    channelsLast[0] = 0;
+    return onednn::multiplyByWeight(patchRows(x, problem_.window, places_), permute(weight, channelsLast), bias)
+        .viewAs(problem_.output, channelsLastStrides(problem_.output), 0);
   }
 
   int64_t batch() const { return problem_.input[0]; }

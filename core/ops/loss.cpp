@@ -1,11 +1,13 @@
 #include "core/ops/loss.h"
 
+#include "core/ops/activations.h"
 #include "core/ops/autograd.h"
 #include "core/ops/create.h"
 #include "core/ops/indexing.h"
 #include "core/ops/layout.h"
 #include "core/ops/reduce.h"
 #include "core/ops/softmax.h"
+#include "core/ops/special.h"
 #include "core/ops/unary.h"
 #include "core/ops/working_type.h"
 
@@ -93,16 +95,6 @@ Tensor roundedAbs(const Tensor& difference, double edge, double slope) {
   return recordGradient(losses, {difference}, [d, edge, slope](const Tensor& grad, const Needs&) {
     return Tensors{grad * clamp(d * (slope / edge), Tensor::number(-slope), Tensor::number(slope))};
   });
-}
-
-Tensor logOfSigmoid(const Tensor& x) { return minimum(x, Tensor::number(0)) - log1p(exp(-abs(x))); }
-
-/// It is 0 at 0, where PyTorch's gradient is NaN.
-Tensor timesOwnLog(const Tensor& input) {
-  const Tensor x = input.detached();
-  const Tensor values = where(compare(x, Comparison::Equal, Tensor::number(0)), x, x * log(x));
-  return recordGradient(values, {input},
-                        [x](const Tensor& grad, const Needs&) { return Tensors{grad * (log(x) + x / x)}; });
 }
 
 Tensor weighted(const Tensor& losses, const Tensor& weight) {
@@ -197,10 +189,10 @@ Tensor binaryCrossEntropyWithLogits(const Tensor& logits, const Tensor& target, 
     const Tensor t = wanted.detached();
     const Tensor extra =
         positiveWeight.defined() ? asWorking(positiveWeight.detached(), x.dtype()) - 1 : zeros({}, x.dtype());
-    const Tensor losses = (1 - t) * x - logOfSigmoid(x) * (extra * t + 1);
+    const Tensor losses = (1 - t) * x - logSigmoid(x) * (extra * t + 1);
     const auto rule = [x, t, extra](const Tensor& grad, const Needs& needs) {
       return Tensors{grad * ((extra * t + 1) * sigmoid(x) - (extra + 1) * t),
-                     needs[1] ? grad * -(x + extra * logOfSigmoid(x)) : Tensor()};
+                     needs[1] ? grad * -(x + extra * logSigmoid(x)) : Tensor()};
     };
     return weighted(recordGradient(losses, {input, wanted}, rule), weight);
   });
@@ -208,7 +200,7 @@ Tensor binaryCrossEntropyWithLogits(const Tensor& logits, const Tensor& target, 
 
 Tensor klDivergence(const Tensor& logProbabilities, const Tensor& target, bool targetIsLog) {
   return elementLoss(logProbabilities, target, [&](const Tensor& x, const Tensor& t) {
-    return targetIsLog ? exp(t) * (t - x) : timesOwnLog(t) - t * x;
+    return targetIsLog ? exp(t) * (t - x) : xlogy(t, t) - t * x;
   });
 }
 

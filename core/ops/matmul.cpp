@@ -80,19 +80,6 @@ void multiplyPlainly(const Matrices& a, const Matrices& b, int64_t depth, const 
   });
 }
 
-/// oneDNN's GEMM packs its operands on every call. Its 1×1 convolution is the same product, and takes packed weights.
-Tensor multiplyByWeight(const Tensor& a, const Tensor& b, const Tensor& bias) {
-  const int64_t rows = a.size(0);
-  const int64_t depth = a.size(1);
-  const int64_t columns = b.size(1);
-  const onednn::Convolution convolution{.input = {1, depth, rows},
-                                        .weight = {columns, depth, 1},
-                                        .output = {1, columns, rows},
-                                        .window = Window{}.completed(1)};
-  return onednn::convolve(convolution, unsqueeze(flipped(a), 0), unsqueeze(flipped(b), 2), bias)
-      .viewAs({rows, columns}, {columns, 1}, 0);
-}
-
 /// Both have two axes or more and one working dtype. The bias is undefined or has one value a column.
 Tensor product(const Tensor& a, const Tensor& b, const Tensor& bias, bool mayPack) {
   const Recording none(nullptr);
@@ -106,7 +93,7 @@ Tensor product(const Tensor& a, const Tensor& b, const Tensor& bias, bool mayPac
 
   const bool usesGemm = a.dtype() == DType::Float32 && a.count() > 0 && b.count() > 0;
   if (usesGemm && mayPack && shape.size() == 2 && rows >= kFewestRowsToPack && b.storage()->isWeight()) {
-    return multiplyByWeight(a, b, bias);
+    return onednn::multiplyByWeight(a, flipped(b), bias);
   }
   Tensor out = Tensor::empty(a.dtype(), shape);
   if (bias.defined() || !usesGemm) copyElements(expand(bias.defined() ? bias : zeros({}, a.dtype()), shape), out);

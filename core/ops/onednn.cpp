@@ -9,6 +9,7 @@
 #include "core/base/cache.h"
 #include "core/base/error.h"
 #include "core/base/memory.h"
+#include "core/ops/layout.h"
 
 namespace hookscope::ops::onednn {
 namespace {
@@ -160,22 +161,23 @@ struct PackedWeight {
   std::shared_ptr<void> block;
 };
 
-std::shared_ptr<const PackedWeight> pack(const Tensor& weight, int64_t groups, const Layout& layout) {
+std::shared_ptr<const PackedWeight> pack(const Convolution& convolution, const Tensor& weight, const Layout& layout) {
   auto packed = std::make_shared<const PackedWeight>(PackedWeight{layout, allocateBlock(layout.get_size())});
-  const Tensor dense = weight.isDense() ? weight : weight.contiguous();
-  reorder(wrap(weightLayout(dense, groups), dense.data<float>()), wrap(layout, packed->block.get()));
+  const Tensor shaped = reshape(weight.detached(), convolution.weight);
+  const Tensor dense = shaped.isDense() ? shaped : shaped.contiguous();
+  reorder(wrap(weightLayout(dense, convolution.groups), dense.data<float>()), wrap(layout, packed->block.get()));
   return packed;
 }
 
-std::shared_ptr<const PackedWeight> packOnce(const Tensor& weight, int64_t groups, const Layout& layout, Pass pass) {
-  if (!weight.storage()->isWeight()) return pack(weight, groups, layout);
+std::shared_ptr<const PackedWeight> packOnce(const Convolution& convolution, const Tensor& weight, const Layout& layout, Pass pass) {
+  if (!weight.storage()->isWeight()) return pack(convolution, weight, layout);
   const Cache::Key key{weight.storage()->serial(),
-                       fmt::format("packed {} {} {} {} {}", pass == Pass::InputGradient, groups, weight.offset(),
+                       fmt::format("packed {} {} {} {} {}", pass == Pass::InputGradient, convolution.groups, weight.offset(),
                                    toString(weight.shape()), toString(weight.strides()))};
   auto packed = Cache::shared().find<PackedWeight>(key);
   // Another input size may choose another kernel, and so another layout.
   if (!packed || packed->layout != layout) {
-    packed = pack(weight, groups, layout);
+    packed = pack(convolution, weight, layout);
     Cache::shared().put(key, packed, layout.get_size());
   }
   return packed;
@@ -192,9 +194,23 @@ void multiply(Matrix a, Matrix b, float* out, int64_t rows, int64_t columns, int
   }
 }
 
+bool isSlowOnWideWindows() {
+  static const dnnl::cpu_isa isa = dnnl::get_effective_cpu_isa();
+  return isa == dnnl::cpu_isa::avx2 || isa == dnnl::cpu_isa::avx2_vnni;
+}
+
+Tensor multiplyByWeight(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  const int64_t rows = x.size(0);
+  const int64_t depth = x.size(1);
+  const int64_t columns = weight.size(0);
+  const Convolution convolution{{1, depth, rows}, {columns, depth, 1}, {1, columns, rows}, Window{}.completed(1)};
+  const Tensor image = x.viewAs(convolution.input, {x.count(), x.strides()[1], x.strides()[0]}, x.offset());
+  return convolve(convolution, image, weight, bias).viewAs({rows, columns}, {columns, 1}, 0);
+}
+
 Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& weight, const Tensor& bias) {
   const auto plan = planFor(convolution, bias.defined() ? Pass::ForwardWithBias : Pass::Forward);
-  const auto packed = packOnce(weight, convolution.groups, plan->weight, Pass::Forward);
+  const auto packed = packOnce(convolution, weight, plan->weight, Pass::Forward);
   const Tensor image = toChannelsLast(x);
   const Tensor offsets = bias.defined() ? bias.contiguous() : bias;
   Tensor result = emptyImage(convolution.output);
@@ -208,7 +224,7 @@ Tensor convolve(const Convolution& convolution, const Tensor& x, const Tensor& w
 
 Tensor inputGradient(const Convolution& convolution, const Tensor& grad, const Tensor& weight) {
   const auto plan = planFor(convolution, Pass::InputGradient);
-  const auto packed = packOnce(weight, convolution.groups, plan->weight, Pass::InputGradient);
+  const auto packed = packOnce(convolution, weight, plan->weight, Pass::InputGradient);
   const Tensor image = toChannelsLast(grad);
   Tensor result = emptyImage(convolution.input);
   plan->run({{DNNL_ARG_DIFF_DST, wrap(plan->output, image.data<float>())},

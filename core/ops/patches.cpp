@@ -1,6 +1,7 @@
 #include "core/ops/patches.h"
 
 #include <algorithm>
+#include <span>
 
 #include "core/base/threads.h"
 #include "core/ops/autograd.h"
@@ -14,20 +15,23 @@ constexpr int64_t kPadding = -1;
 
 /// For each tap and then each place, the row-major position that it reads within one channel.
 Ints patchSources(const Window& window, const Shape& places, const Shape& sizes) {
-  const int64_t placeCount = elementCount(places);
-  Ints sources(elementCount({elementCount(window.kernel), placeCount}));
-  for (int64_t i = 0; i < sources.size(); ++i) {
-    int64_t tap = i / placeCount;
-    int64_t place = i % placeCount;
-    int64_t step = 1;
-    for (int axis = window.axes(); axis-- > 0 && sources[i] != kPadding;) {
-      const int64_t at = place % places[axis] * window.stride[axis] +
-                         tap % window.kernel[axis] * window.dilation[axis] - window.padBefore[axis];
-      sources[i] = at < 0 || at >= sizes[axis] ? kPadding : sources[i] + at * step;
-      place /= places[axis];
-      tap /= window.kernel[axis];
-      step *= sizes[axis];
+  Ints sources{0};
+  int64_t placeCount = 1;
+  for (int axis = 0; axis < window.axes(); ++axis) {
+    Ints deeper;
+    deeper.reserve(elementCount({static_cast<int64_t>(sources.size()), window.kernel[axis], places[axis]}));
+    for (size_t start = 0; start < sources.size(); start += placeCount) {
+      for (int64_t tap = 0; tap < window.kernel[axis]; ++tap) {
+        for (const int64_t outer : std::span(sources).subspan(start, placeCount)) {
+          for (int64_t place = 0; place < places[axis]; ++place) {
+            const int64_t at = place * window.stride[axis] + tap * window.dilation[axis] - window.padBefore[axis];
+            deeper.push_back(outer == kPadding || at < 0 || at >= sizes[axis] ? kPadding : outer * sizes[axis] + at);
+          }
+        }
+      }
     }
+    sources = std::move(deeper);
+    placeCount *= places[axis];
   }
   return sources;
 }
@@ -91,6 +95,26 @@ Tensor foldPatches(const Tensor& patches, const Window& window, const Shape& pla
   return recordGradient(result, {patches}, [window, places](const Tensor& grad, const Needs&) {
     return Tensors{unfoldPatches(grad, window, places)};
   });
+}
+
+Tensor patchRows(const Tensor& x, const Window& window, const Shape& places) {
+  const Shape sizes = lastSizes(x.shape(), window.axes());
+  const Ints sources = patchSources(window, places, sizes);
+  const Tensor images = toChannelsLast(x);
+  const int64_t channels = x.size(1);
+  const int64_t placeCount = elementCount(places);
+  const int64_t imageSize = elementCount(sizes) * channels;
+  Tensor result = Tensor::empty(x.dtype(), {x.size(0) * placeCount, elementCount(window.kernel) * channels});
+  parallelFor(result.size(0), grainFor(result.size(1)), [&](int64_t begin, int64_t end) {
+    float* out = result.mutableData<float>() + begin * result.size(1);
+    for (int64_t row = begin; row < end; ++row) {
+      const float* image = images.data<float>() + row / placeCount * imageSize;
+      for (size_t i = row % placeCount; i < sources.size(); i += placeCount) {
+        out = sources[i] == kPadding ? std::fill_n(out, channels, 0.0F) : std::copy_n(image + sources[i] * channels, channels, out);
+      }
+    }
+  });
+  return result;
 }
 
 Tensor pixelShuffle(const Tensor& x, int64_t factor, BlockOrder order) {

@@ -10,6 +10,8 @@ namespace hookscope::ops {
 Tensor unfoldPatches(const Tensor& x, const Window& window, const Shape& places);
 /// col2im, the transpose of that: patches are summed into images of `sizes`.
 Tensor foldPatches(const Tensor& patches, const Window& window, const Shape& places, const Shape& sizes);
+/// Patches of float32 images as a matrix, [batch × places, taps × channels], without a gradient.
+Tensor patchRows(const Tensor& x, const Window& window, const Shape& places);
 
 /// The order in which a channel number holds the output channel and the position within a block.
 enum class BlockOrder { ChannelFirst, BlockFirst };
