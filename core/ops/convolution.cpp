@@ -128,6 +128,8 @@ struct Operands {
     shape[1] = outputChannels;
     return shape;
   }
+  /// Only the weight's gradient needs the input, which is large.
+  Tensor inputToKeep() const { return isRecording({weight}) ? x : Tensor(); }
   Tensor finish(const Tensor& result) const { return castUnrounded(lacksBatch ? squeeze(result, {0}) : result, dtype); }
 
   DType dtype;
@@ -155,9 +157,9 @@ Tensor convolution(const Tensor& x, const Tensor& weight, const Tensor& bias, co
   const Operands in(x, weight, bias, groups, false);
   const Shape output = in.outputShape(whole.placesIn(lastSizes(x.shape(), whole.axes())));
   const Kernels kernels({in.x.shape(), weight.shape(), output, whole, groups}, in.x.dtype());
-  const auto rule = [kernels, in](const Tensor& grad, const Needs& needs) {
-    return Tensors{needs[0] ? kernels.inputGradient(grad, in.weight) : Tensor(),
-                   needs[1] ? kernels.weightGradient(grad, in.x) : Tensor(), needs[2] ? biasGradient(grad) : Tensor()};
+  const auto rule = [kernels, images = in.inputToKeep(), filters = in.weight](const Tensor& grad, const Needs& needs) {
+    return Tensors{needs[0] ? kernels.inputGradient(grad, filters) : Tensor(),
+                   needs[1] ? kernels.weightGradient(grad, images) : Tensor(), needs[2] ? biasGradient(grad) : Tensor()};
   };
   return in.finish(recordGradient(kernels.forward(in.x, in.weight, in.bias), {in.x, in.weight, in.bias}, rule));
 }
@@ -180,9 +182,9 @@ Tensor transposedConvolution(const Tensor& x, const Tensor& weight, const Tensor
   }
   // This is the input gradient of the convolution that leads from the result back to x.
   const Kernels kernels({in.outputShape(sizes), weight.shape(), in.x.shape(), whole, groups}, in.x.dtype());
-  const auto rule = [kernels, in](const Tensor& grad, const Needs& needs) {
-    return Tensors{needs[0] ? kernels.forward(grad, in.weight, {}) : Tensor(),
-                   needs[1] ? kernels.weightGradient(in.x, grad) : Tensor()};
+  const auto rule = [kernels, images = in.inputToKeep(), filters = in.weight](const Tensor& grad, const Needs& needs) {
+    return Tensors{needs[0] ? kernels.forward(grad, filters, {}) : Tensor(),
+                   needs[1] ? kernels.weightGradient(images, grad) : Tensor()};
   };
   const Tensor result = recordGradient(kernels.inputGradient(in.x, in.weight), {in.x, in.weight}, rule);
   return in.finish(Kernels::addBias(result, in.bias));

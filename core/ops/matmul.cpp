@@ -117,19 +117,21 @@ Tensor product(const Tensor& a, const Tensor& b, const Tensor& bias, bool mayPac
   return out;
 }
 
-/// The gradient of `b`, laid out as `b` is. For one matrix under a batch, the product also sums over the batch.
-Tensor rightGradient(const Tensor& a, const Tensor& b, const Tensor& grad) {
-  const Tensor left = b.rank() == 2 ? stackedRows(a) : a;
-  const Tensor right = b.rank() == 2 ? stackedRows(grad) : grad;
-  return hasRows(b) ? product(flipped(left), right, {}, false) : flipped(product(flipped(right), left, {}, false));
+/// For one matrix under a batch, the product also sums over the batch.
+Tensor rightGradient(const Tensor& a, const Tensor& grad, bool isOneMatrix, bool byRows) {
+  const Tensor left = isOneMatrix ? stackedRows(a) : a;
+  const Tensor right = isOneMatrix ? stackedRows(grad) : grad;
+  return byRows ? product(flipped(left), right, {}, false) : flipped(product(flipped(right), left, {}, false));
 }
 
 Tensor recordedProduct(const Tensor& a, const Tensor& b, const Tensor& bias) {
-  return recordGradient(product(a, b, bias, true), {a, b, bias}, [a, b](const Tensor& arriving, const Needs& needs) {
-    const Tensor grad = asWorking(arriving, a.dtype());
+  // Only the gradient of b needs a, which under a frozen weight need not stay alive.
+  const auto rule = [kept = isRecording({b}) ? a : Tensor(), b](const Tensor& arriving, const Needs& needs) {
+    const Tensor grad = asWorking(arriving, b.dtype());
     return Tensors{needs[0] ? product(grad, flipped(b), {}, false) : Tensor(),
-                   needs[1] ? rightGradient(a, b, grad) : Tensor(), grad};
-  });
+                   needs[1] ? rightGradient(kept, grad, b.rank() == 2, hasRows(b)) : Tensor(), grad};
+  };
+  return recordGradient(product(a, b, bias, true), {a, b, bias}, rule);
 }
 
 void checkFactors(const Tensor& a, const Tensor& b) {

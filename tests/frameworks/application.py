@@ -15,14 +15,15 @@ class RunFailed(Exception):
     pass
 
 
-def run_session(session, folder):
+def run_session(session, folder, flags=()):
     """The arrays and the report of one `hookscope run`."""
     binary = Path(os.environ.get("HOOKSCOPE_BINARY", _DEFAULT_BINARY))
     if not binary.is_file():
         raise RunFailed(f"{binary} is missing. Build it, or set HOOKSCOPE_BINARY.")
     file = folder / "session.hooks.toml"
     file.write_text(tomlkit.dumps({"format": 1, **session}))
-    done = subprocess.run([binary, "run", file, "--out", folder], capture_output=True, text=True)
+    command = [binary, "run", file, "--out", folder, *flags]
+    done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
         raise RunFailed(f"exit status {done.returncode}: {done.stderr}")
     with np.load(folder / "tensors.npz") as arrays:

@@ -2,7 +2,6 @@
 #include <numbers>
 
 #include "core/formats/pt2/aten_network.h"
-#include "core/ops/ctc.h"
 #include "core/ops/layout.h"
 #include "core/ops/loss.h"
 #include "core/ops/reduce.h"
@@ -88,23 +87,6 @@ Tensor poisson(const Arguments& a) {
   return losses + where(compare(t, Comparison::LessEqual, Tensor::number(1)), Tensor::number(0), stirling);
 }
 
-CtcLoss ctcOf(const Arguments& a, const Tensor& logProbabilities) {
-  return ctcLoss(logProbabilities, a["targets"],
-                 {a.ints("input_lengths"), a.ints("target_lengths"), a.integer("blank", 0), a.flag("zero_infinity", false)});
-}
-
-/// A mean first divides each loss by the length of its target.
-Tensor reducedCtc(const Arguments& a) {
-  const Tensor scores = a["log_probs"];
-  const bool lacksBatch = scores.rank() == 2;
-  Tensor losses = ctcOf(a, lacksBatch ? unsqueeze(scores, 1) : scores).losses;
-  if (a.flag("zero_infinity", false)) losses = where(isInf(losses), Tensor::number(0), losses);
-  if (reductionOf(a) == Reduction::Mean) {
-    losses = losses / maximum(Tensor::fromInts(a.ints("target_lengths"), losses.shape()), Tensor::integer(1));
-  }
-  return reduced(lacksBatch ? squeeze(losses, {0}) : losses, reductionOf(a));
-}
-
 }  // namespace
 
 void addLosses(AtenTable& table) {
@@ -115,12 +97,6 @@ void addLosses(AtenTable& table) {
   table.add({"nll_loss_forward", "nll_loss2d_forward"}, [](const Arguments& a) {
     const WeightedLoss result = nllLoss(a);
     return Tensors{result.loss, result.totalWeight};
-  });
-
-  table.add("ctc_loss", reducedCtc);
-  table.add("_ctc_loss", [](const Arguments& a) {
-    const CtcLoss result = ctcOf(a, a["log_probs"]);
-    return Tensors{result.losses, result.logAlpha};
   });
 
   table.add("mse_loss", reducing([](const Arguments& a) { return squaredError(a["self"], a["target"]); }));

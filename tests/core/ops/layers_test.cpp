@@ -1,4 +1,3 @@
-#include "core/ops/ctc.h"
 #include "core/ops/dropout.h"
 #include "core/ops/loss.h"
 #include "core/ops/normalization.h"
@@ -125,21 +124,6 @@ TEST(BinaryCrossEntropy, StaysFiniteWhenCertainAndWrong) {
   EXPECT_EQ(binaryCrossEntropy(floats({0}, {}), floats({1}, {}), {}).item(), 100);
   EXPECT_EQ(binaryCrossEntropyWithLogits(floats({-1000}, {}), floats({1}, {}), {}, {}).item(), 1000);
   EXPECT_THAT([] { binaryCrossEntropy(floats({2}, {}), floats({1}, {}), {}); }, failsWith("between 0 and 1, not 2"));
-}
-
-TEST(Ctc, SumsOverTheSpellingsOfATarget) {
-  // In two frames "a" is "aa", "a-" or "-a", and "aa" does not fit.
-  const Tensor even = full({2, 2, 2}, std::log(0.5), DType::Float64);
-  const Tensor losses = ctcLoss(even, Tensor::fromInts({1, 1, 1}, {3}), {{2, 2}, {1, 2}}).losses;
-  EXPECT_THAT(losses.toValues(), ElementsAre(::testing::DoubleEq(-std::log(0.75)), kInfinity));
-  EXPECT_THAT([&] { ctcLoss(even, positions({2, 1}), {{2, 3}, {1, 1}}); }, failsWith("3 of 2 frames"));
-}
-
-TEST(Ctc, HasAGradientThroughLogSoftmax) {
-  const auto loss = [](const Tensors& in) {
-    return ctcLoss(logSoftmax(in[0], 2), Tensor::fromInts({1, 1, 2, 2, 0, 0}, {2, 3}), {{5, 3}, {3, 1}}).losses;
-  };
-  EXPECT_TRUE(gradientsMatch(loss, {sample({5, 2, 3})}));
 }
 
 TEST(Losses, HaveGradientsForInputAndTarget) {

@@ -27,12 +27,14 @@ inline auto nearly(const std::vector<double>& values) {
 
 inline auto failsWith(const std::string& text) { return ::testing::ThrowsMessage<Error>(::testing::HasSubstr(text)); }
 
-/// Float64 takes plain loops, which finite differences can check. Float32 takes the tuned kernels, and must give
-/// the same values and gradients.
-inline void expectRightInBothPrecisions(const TensorFunction& f, const Tensors& inputs) {
-  EXPECT_TRUE(gradientsMatch(f, inputs));
-  Tensors singles;
-  for (const Tensor& input : inputs) singles.push_back(cast(input, DType::Float32));
+inline Tensors inFloat32(Tensors tensors) {
+  for (Tensor& tensor : tensors) tensor = cast(tensor, DType::Float32);
+  return tensors;
+}
+
+/// Float32 takes the tuned kernels, and must give the values and gradients of float64's plain loops.
+inline void expectFloat32Agrees(const TensorFunction& f, const Tensors& inputs) {
+  const Tensors singles = inFloat32(inputs);
   const Tensor exact = f(inputs);
   EXPECT_LT(relativeError(cast(f(singles), DType::Float64), exact), 1e-5);
   const Tensor cotangent = sample(exact.shape(), 7);
@@ -41,6 +43,11 @@ inline void expectRightInBothPrecisions(const TensorFunction& f, const Tensors& 
   for (size_t i = 0; i < inputs.size(); ++i) {
     EXPECT_LT(relativeError(cast(actual[i], DType::Float64), expected[i]), 1e-5) << "the gradient of input " << i;
   }
+}
+
+inline void expectRightInBothPrecisions(const TensorFunction& f, const Tensors& inputs) {
+  EXPECT_TRUE(gradientsMatch(f, inputs));
+  expectFloat32Agrees(f, inputs);
 }
 
 }  // namespace hookscope::ops::network
