@@ -159,7 +159,8 @@ Tensor convolution(const Tensor& x, const Tensor& weight, const Tensor& bias, co
   const Kernels kernels({in.x.shape(), weight.shape(), output, whole, groups}, in.x.dtype());
   const auto rule = [kernels, images = in.inputToKeep(), filters = in.weight](const Tensor& grad, const Needs& needs) {
     return Tensors{needs[0] ? kernels.inputGradient(grad, filters) : Tensor(),
-                   needs[1] ? kernels.weightGradient(grad, images) : Tensor(), needs[2] ? biasGradient(grad) : Tensor()};
+                   needs[1] ? kernels.weightGradient(grad, images) : Tensor(),
+                   needs[2] ? biasGradient(grad) : Tensor()};
   };
   return in.finish(recordGradient(kernels.forward(in.x, in.weight, in.bias), {in.x, in.weight, in.bias}, rule));
 }

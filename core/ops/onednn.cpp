@@ -169,11 +169,12 @@ std::shared_ptr<const PackedWeight> pack(const Convolution& convolution, const T
   return packed;
 }
 
-std::shared_ptr<const PackedWeight> packOnce(const Convolution& convolution, const Tensor& weight, const Layout& layout, Pass pass) {
+std::shared_ptr<const PackedWeight> packOnce(const Convolution& convolution, const Tensor& weight, const Layout& layout,
+                                             Pass pass) {
   if (!weight.storage()->isWeight()) return pack(convolution, weight, layout);
   const Cache::Key key{weight.storage()->serial(),
-                       fmt::format("packed {} {} {} {} {}", pass == Pass::InputGradient, convolution.groups, weight.offset(),
-                                   toString(weight.shape()), toString(weight.strides()))};
+                       fmt::format("packed {} {} {} {} {}", pass == Pass::InputGradient, convolution.groups,
+                                   weight.offset(), toString(weight.shape()), toString(weight.strides()))};
   auto packed = Cache::shared().find<PackedWeight>(key);
   // Another input size may choose another kernel, and so another layout.
   if (!packed || packed->layout != layout) {

@@ -16,8 +16,8 @@ struct Matrix {
 /// out[rows, columns] = a[rows, depth] b[depth, columns], added to what `out` holds if `accumulate`.
 void multiply(Matrix a, Matrix b, float* out, int64_t rows, int64_t columns, int64_t depth, bool accumulate);
 
-/// `x weightᵀ + bias` for a matrix `x`, with the weight's later axes read as one. GEMM packs its operands on every call,
-/// so this is a 1×1 convolution, which takes packed weights.
+/// `x weightᵀ + bias` for a matrix `x`, with the weight's later axes read as one. GEMM packs its operands on every
+/// call, so this is a 1×1 convolution, which takes packed weights.
 Tensor multiplyByWeight(const Tensor& x, const Tensor& weight, const Tensor& bias);
 
 /// One convolution over one to three axes, in PyTorch's order of axes.

@@ -110,7 +110,8 @@ Tensor patchRows(const Tensor& x, const Window& window, const Shape& places) {
     for (int64_t row = begin; row < end; ++row) {
       const float* image = images.data<float>() + row / placeCount * imageSize;
       for (size_t i = row % placeCount; i < sources.size(); i += placeCount) {
-        out = sources[i] == kPadding ? std::fill_n(out, channels, 0.0F) : std::copy_n(image + sources[i] * channels, channels, out);
+        out = sources[i] == kPadding ? std::fill_n(out, channels, 0.0F)
+                                     : std::copy_n(image + sources[i] * channels, channels, out);
       }
     }
   });
