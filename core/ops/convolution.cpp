@@ -58,6 +58,9 @@ class Kernels {
     for (int axis = 0; axis < window.axes(); ++axis) {
       if (std::max(window.padBefore[axis], window.padAfter[axis]) >= window.reach(axis)) return false;
     }
+    // oneDNN 2.6 writes past its scratch memory in a strided 1×1 kernel whose channels do not fill whole vectors.
+    const bool isStridedPoint = elementCount(window.kernel) == 1 && std::ranges::max(window.stride) > 1;
+    if (isStridedPoint && problem_.weight[1] % 16 != 0) return false;
     return window.placesIn(sizes_) == places_;
   }
 

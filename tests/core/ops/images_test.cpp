@@ -51,6 +51,7 @@ TEST(Convolution, IsRightForEveryKindOfWindow) {
   check({4, 6, 5}, {6, 2, 3, 2}, {.stride = {1, 2}, .dilation = {2, 1}, .padBefore = {1}, .padAfter = {1}}, 2);
   check({1, 8, 4, 4}, {8, 1, 3, 3}, {.padBefore = {1}, .padAfter = {1}}, 8);
   check({2, 128, 1, 3}, {2, 128, 2, 2}, {.padBefore = {1}}, 1);
+  check({1, 3, 6, 5}, {16, 3, 1, 1}, {.stride = {2, 1}}, 1);
   check({1, 2, 3, 4, 3}, {2, 2, 2, 2, 2}, {}, 1);
   check({1, 2, 3, 3}, {3, 2, 1, 1}, {.padBefore = {2}, .padAfter = {2}}, 1);
 }
