@@ -49,8 +49,9 @@ Tensor prelu(const Tensor& x, const Tensor& slopes) {
 }
 
 Tensor gelu(const Tensor& x) {
-  return differentiable(x, {[](double v) { return v * normalCdf(v); },
-                            [](double v) { return normalCdf(v) + v * normalDensity(v); }, spans::gelu, spans::geluSlope});
+  return differentiable(
+      x, {[](double v) { return v * normalCdf(v); }, [](double v) { return normalCdf(v) + v * normalDensity(v); },
+          spans::gelu, spans::geluSlope});
 }
 
 Tensor geluTanh(const Tensor& x) {
@@ -59,8 +60,8 @@ Tensor geluTanh(const Tensor& x) {
 }
 
 Tensor silu(const Tensor& x) {
-  return differentiable(x, {[](double v) { return v * logistic(v); }, [](double v) { return gatedSlope(v, logistic(v), 1); },
-                            spans::silu, spans::siluSlope});
+  return differentiable(x, {[](double v) { return v * logistic(v); },
+                            [](double v) { return gatedSlope(v, logistic(v), 1); }, spans::silu, spans::siluSlope});
 }
 
 Tensor mish(const Tensor& x) {
@@ -72,7 +73,9 @@ Tensor mish(const Tensor& x) {
 }
 
 Tensor elu(const Tensor& x, double alpha, double scale, double inputScale) {
-  const auto value = [=]<class T>(T v) { return v <= 0 ? std::expm1(v * T(inputScale)) * T(alpha * scale) : v * T(scale); };
+  const auto value = [=]<class T>(T v) {
+    return v <= 0 ? std::expm1(v * T(inputScale)) * T(alpha * scale) : v * T(scale);
+  };
   return withGradientFrom(mapFloats(value, x), x, x, [=]<class T>(T g, T v) {
     return g * (v <= 0 ? std::exp(v * T(inputScale)) * T(inputScale * alpha * scale) : T(scale));
   });

@@ -113,7 +113,8 @@ Tensors clampGradients(const Tensor& grad, const Needs& needs, const Tensor& x, 
   if (!low.defined()) low = Tensor::number(-HUGE_VAL);
   if (!high.defined()) high = Tensor::number(HUGE_VAL);
   const auto gated = [&](const auto& passes) {
-    return mapFloats([&passes](auto g, auto v, auto lo, auto hi) { return passes(v, lo, hi) ? g : 0; }, grad, x, low, high);
+    return mapFloats([&passes](auto g, auto v, auto lo, auto hi) { return passes(v, lo, hi) ? g : 0; }, grad, x, low,
+                     high);
   };
   Tensors gradients(3);
   if (needs[0]) gradients[0] = gated([](auto v, auto lo, auto hi) { return v >= lo && v <= hi; });
@@ -167,7 +168,8 @@ Tensor remainder(const Tensor& a, const Tensor& b) {
 }
 
 Tensor fmod(const Tensor& a, const Tensor& b) {
-  return withRemainderGradient(mapNumbers([](auto x, auto y) { return truncRemainder(x, y); }, a, b), a, b, truncDivide);
+  return withRemainderGradient(mapNumbers([](auto x, auto y) { return truncRemainder(x, y); }, a, b), a, b,
+                               truncDivide);
 }
 
 Tensor pow(const Tensor& a, const Tensor& b) {

@@ -66,12 +66,15 @@ Tensor arange(const Tensor& start, const Tensor& end, const Tensor& step, DType 
   const double stride = step.item();
   const bool whole = !isFloat(start.dtype()) && !isFloat(end.dtype()) && !isFloat(step.dtype());
   const auto exactSpan = [&] { return static_cast<long double>(end.integerAt(0)) - start.integerAt(0); };
-  const auto count = static_cast<double>(whole ? std::ceil(exactSpan() / stride) : std::ceil((end.item() - first) / stride));
+  const auto count =
+      static_cast<double>(whole ? std::ceil(exactSpan() / stride) : std::ceil((end.item() - first) / stride));
   if (!(count >= 0 && count < 0x1p56)) fail("no range goes from {} to {} in steps of {}", first, end.item(), stride);
   const Shape shape{static_cast<int64_t>(count)};
   if (!whole) return generate<double>(shape, dtype, [&](int64_t i) { return first + stride * static_cast<double>(i); });
-  return generate<int64_t>(shape, dtype, [from = wrapping(start.integerAt(0)), by = wrapping(step.integerAt(0))](
-                                             int64_t i) { return from + by * wrapping(i); });
+  return generate<int64_t>(shape, dtype,
+                           [from = wrapping(start.integerAt(0)), by = wrapping(step.integerAt(0))](int64_t i) {
+                             return from + by * wrapping(i);
+                           });
 }
 
 Tensor linspace(double start, double end, int64_t count, DType dtype) {

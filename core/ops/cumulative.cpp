@@ -15,12 +15,14 @@ namespace {
 template <class Join>
 Tensor runningTotals(const Tensor& x, int64_t axis, const Join& join) {
   const Tensor wide = widened(x);
-  const Tensor totals = mapLanes({wide}, axis, wide.dtype(), x.size(axis), [&](void* out, const void* const* in, int64_t length) {
-    const auto run = [&]<class T>(T) {
-      std::partial_sum(static_cast<const T*>(in[0]), static_cast<const T*>(in[0]) + length, static_cast<T*>(out), join);
-    };
-    isFloat(x.dtype()) ? run(double{}) : run(uint64_t{});
-  });
+  const Tensor totals =
+      mapLanes({wide}, axis, wide.dtype(), x.size(axis), [&](void* out, const void* const* in, int64_t length) {
+        const auto run = [&]<class T>(T) {
+          std::partial_sum(static_cast<const T*>(in[0]), static_cast<const T*>(in[0]) + length, static_cast<T*>(out),
+                           join);
+        };
+        isFloat(x.dtype()) ? run(double{}) : run(uint64_t{});
+      });
   return isFloat(x.dtype()) ? heldAs(totals, x.dtype()) : totals;
 }
 
@@ -63,7 +65,9 @@ void logSumExpRule(double* out, const double* grad, const double* x, const doubl
 
 }  // namespace
 
-Tensor cumSum(const Tensor& x, int64_t axis) { return withLaneRule(runningTotals(x, axis, std::plus()), x, axis, sumRule); }
+Tensor cumSum(const Tensor& x, int64_t axis) {
+  return withLaneRule(runningTotals(x, axis, std::plus()), x, axis, sumRule);
+}
 
 Tensor cumProd(const Tensor& x, int64_t axis) {
   return withLaneRule(runningTotals(x, axis, std::multiplies()), x, axis, productRule);

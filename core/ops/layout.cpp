@@ -49,8 +49,8 @@ std::optional<Ints> stridesForView(const Tensor& x, const Shape& shape) {
 }
 
 Tensor reshapedFrom(const Tensor& result, const Tensor& x) {
-  return recordGradient(result, {x},
-                        [shape = x.shape()](const Tensor& grad, const Needs&) { return Tensors{reshape(grad, shape)}; });
+  return recordGradient(
+      result, {x}, [shape = x.shape()](const Tensor& grad, const Needs&) { return Tensors{reshape(grad, shape)}; });
 }
 
 Tensor passingGradient(const Tensor& result, const Tensor& x) {
@@ -89,9 +89,8 @@ Ints identityOrder(int rank) {
 bool isPlaceholder(const Tensor& part) { return part.rank() == 1 && part.count() == 0; }
 
 Ints concatStrides(const Tensors& parts, const Shape& shape) {
-  const bool channelsLast = std::ranges::all_of(parts, [](const Tensor& part) {
-    return part.rank() >= 4 && part.strides()[1] == 1 && !part.isContiguous();
-  });
+  const bool channelsLast = std::ranges::all_of(
+      parts, [](const Tensor& part) { return part.rank() >= 4 && part.strides()[1] == 1 && !part.isContiguous(); });
   return channelsLast ? denseStrides(shape, memoryOrder(parts.front().strides())) : rowMajorStrides(shape);
 }
 
@@ -272,7 +271,8 @@ Tensor concat(const Tensors& parts, int64_t axis) {
   for (const Tensor& part : joined) {
     if (part.rank() == shape.size()) shape[along] = part.shape()[along];
     if (part.shape() != shape) {
-      fail("shapes {} and {} cannot be joined along axis {}", toString(joined.front().shape()), toString(part.shape()), axis);
+      fail("shapes {} and {} cannot be joined along axis {}", toString(joined.front().shape()), toString(part.shape()),
+           axis);
     }
     sizes.push_back(shape[along]);
   }

@@ -38,7 +38,9 @@ Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
 Tensor compare(const Tensor& a, Comparison comparison, const Tensor& b) {
   // PyTorch compares in the common dtype, so a float16 0.1 equals the number 0.1.
   const DType dtype = resultType({a, b});
-  const auto common = [&](const Tensor& x) { return isLowPrecision(dtype) && x.dtype() != dtype ? convert(x, dtype) : x; };
+  const auto common = [&](const Tensor& x) {
+    return isLowPrecision(dtype) && x.dtype() != dtype ? convert(x, dtype) : x;
+  };
   const Tensor left = common(a);
   const Tensor right = common(b);
   switch (comparison) {

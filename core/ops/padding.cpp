@@ -42,7 +42,8 @@ Tensor padWithValue(const Tensor& x, const std::vector<Margin>& margins, const T
     undoing.push_back({-margin.before, -margin.after});
   }
   copyElements(source, target);
-  return recordGradient(result, {x}, [undoing](const Tensor& grad, const Needs&) { return Tensors{pad(grad, undoing)}; });
+  return recordGradient(result, {x},
+                        [undoing](const Tensor& grad, const Needs&) { return Tensors{pad(grad, undoing)}; });
 }
 
 int64_t sourceOf(int64_t position, int64_t size, PadMode mode) {
@@ -53,19 +54,28 @@ int64_t sourceOf(int64_t position, int64_t size, PadMode mode) {
 
 Tensor padFromItself(const Tensor& x, int axis, const Margin& margin, PadMode mode) {
   const int64_t size = x.shape()[axis];
+  if (mode == PadMode::Circular && std::min(margin.before, margin.after) < 0) {
+    // The circle closes round what is left after the cut.
+    const Margin added{std::max<int64_t>(margin.before, 0), std::max<int64_t>(margin.after, 0)};
+    const int64_t left = paddedSize(x, axis, {margin.before - added.before, margin.after - added.after});
+    return padFromItself(narrow(x, axis, added.before - margin.before, left), axis, added, mode);
+  }
   const Tensor sources = Tensor::empty(DType::Int64, {paddedSize(x, axis, margin)});
   const int64_t widest = std::max(margin.before, margin.after);
   if (size == 0 || (mode == PadMode::Reflect && widest >= size)) {
-    fail("axis {} of shape {} is too short to be padded by {} from its own elements", axis, toString(x.shape()), widest);
+    fail("axis {} of shape {} is too short to be padded by {} from its own elements", axis, toString(x.shape()),
+         widest);
   }
-  for (int64_t i = 0; i < sources.count(); ++i) sources.mutableData<int64_t>()[i] = sourceOf(i - margin.before, size, mode);
+  for (int64_t i = 0; i < sources.count(); ++i)
+    sources.mutableData<int64_t>()[i] = sourceOf(i - margin.before, size, mode);
   return indexSelect(x, axis, sources);
 }
 
 }  // namespace
 
 Tensor pad(const Tensor& x, const std::vector<Margin>& margins, PadMode mode, const Tensor& value) {
-  if (margins.size() > x.shape().size()) fail("shape {} has fewer than {} axes to pad", toString(x.shape()), margins.size());
+  if (margins.size() > x.shape().size())
+    fail("shape {} has fewer than {} axes to pad", toString(x.shape()), margins.size());
   const auto isNone = [](const Margin& margin) { return margin.before == 0 && margin.after == 0; };
   if (std::ranges::all_of(margins, isNone)) return x;
   if (mode == PadMode::Constant) return padWithValue(x, margins, value.defined() ? value : Tensor::integer(0));

@@ -13,6 +13,7 @@ struct Margin {
 };
 
 /// The margins are those of the last axes, in their order. `value` fills in the constant mode, and is 0 if undefined.
-Tensor pad(const Tensor& x, const std::vector<Margin>& margins, PadMode mode = PadMode::Constant, const Tensor& value = {});
+Tensor pad(const Tensor& x, const std::vector<Margin>& margins, PadMode mode = PadMode::Constant,
+           const Tensor& value = {});
 
 }  // namespace hookscope::ops

@@ -40,7 +40,8 @@ using Each = T;
 template <class F, class... Inputs>
 Tensor mapFloats(const F& f, const Inputs&... inputs) {
   const Promoted in = Promoted::toFloat({inputs...});
-  if (in.dtype == DType::Float64) return in.finish(mapElements<double, Each<double, Inputs>...>(in.dtype, in.operands, f));
+  if (in.dtype == DType::Float64)
+    return in.finish(mapElements<double, Each<double, Inputs>...>(in.dtype, in.operands, f));
   return in.finish(mapElements<float, Each<float, Inputs>...>(in.dtype, in.operands, f));
 }
 
@@ -77,8 +78,8 @@ Tensor differentiable(const Tensor& x, const Curve& curve);
 /// Records that the gradient of `x` is `rule(grad, saved)`, element by element.
 template <class Rule>
 Tensor withGradientFrom(const Tensor& result, const Tensor& x, const Tensor& saved, const Rule& rule) {
-  return recordGradient(result, {x},
-                        [saved, rule](const Tensor& grad, const Needs&) { return Tensors{mapFloats(rule, grad, saved)}; });
+  return recordGradient(
+      result, {x}, [saved, rule](const Tensor& grad, const Needs&) { return Tensors{mapFloats(rule, grad, saved)}; });
 }
 
 /// Integers wrap in PyTorch, where C++ leaves signed overflow undefined.

@@ -22,8 +22,8 @@ Selection stridedSelection(const Shape& shape, const Ints& strides, int64_t offs
 Tensor stridedView(const Tensor& x, const Shape& shape, const Ints& strides, int64_t offset) {
   const Tensor flat = x.contiguous();
   const auto* first = static_cast<const char*>(flat.storage()->data()) + flat.offset() * bytesInMemory(x.dtype());
-  const Tensor checked(std::make_shared<const Storage>(nullptr, first, flat.count() * bytesInMemory(x.dtype())), x.dtype(),
-                       shape, strides, offset);
+  const Tensor checked(std::make_shared<const Storage>(nullptr, first, flat.count() * bytesInMemory(x.dtype())),
+                       x.dtype(), shape, strides, offset);
   return flat.viewAs(shape, strides, flat.offset() + checked.offset());
 }
 
@@ -73,7 +73,8 @@ Tensor repeatInterleave(const Tensor& x, int64_t axis, const Tensor& counts) {
   const Ints each = expand(counts, {size}).toInts();
   int64_t total = 0;
   for (const int64_t count : each) {
-    if (count < 0 || __builtin_add_overflow(total, count, &total)) fail("an element cannot be repeated {} times", count);
+    if (count < 0 || __builtin_add_overflow(total, count, &total))
+      fail("an element cannot be repeated {} times", count);
   }
   const Tensor sources = Tensor::empty(DType::Int64, {total});
   auto* next = sources.mutableData<int64_t>();
@@ -98,10 +99,11 @@ Tensor slidingWindows(const Tensor& x, int64_t axis, int64_t size, int64_t step)
 }
 
 Tensor asStrided(const Tensor& x, const Shape& shape, const Ints& strides, int64_t offset) {
-  return recordGradient(stridedView(x, shape, strides, offset), {x},
-                        [whole = x.shape(), selection = stridedSelection(shape, strides, offset)](const Tensor& grad, const Needs&) {
-                          return Tensors{put(zeros(whole, grad.dtype()), selection, grad, Combine::Add)};
-                        });
+  return recordGradient(
+      stridedView(x, shape, strides, offset), {x},
+      [whole = x.shape(), selection = stridedSelection(shape, strides, offset)](const Tensor& grad, const Needs&) {
+        return Tensors{put(zeros(whole, grad.dtype()), selection, grad, Combine::Add)};
+      });
 }
 
 Tensor assignStrided(const Tensor& x, const Shape& shape, const Ints& strides, int64_t offset, const Tensor& values) {
@@ -122,7 +124,8 @@ Tensor embedDiagonal(const Tensor& x, int64_t offset, int64_t rowAxis, int64_t c
   Shape shape(x.shape().begin(), x.shape().end() - 1);
   shape.insert(shape.begin() + std::min(rows, columns), side);
   shape.insert(shape.begin() + std::max(rows, columns), side);
-  return assignToView(zeros(shape, x.dtype()), [=](const Tensor& whole) { return diagonal(whole, offset, rows, columns); }, x);
+  return assignToView(
+      zeros(shape, x.dtype()), [=](const Tensor& whole) { return diagonal(whole, offset, rows, columns); }, x);
 }
 
 }  // namespace hookscope::ops

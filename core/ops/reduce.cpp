@@ -89,7 +89,8 @@ struct Fold {
   }
 
   template <class T>
-  void columns(const T* values, const Blocks& blocks, int64_t firstResult, int64_t width, Total* __restrict totals) const {
+  void columns(const T* values, const Blocks& blocks, int64_t firstResult, int64_t width,
+               Total* __restrict totals) const {
     std::fill_n(totals, width, start);
     for (int64_t i = 0; i < blocks.length; ++i, values += blocks.inner) {
       for (int64_t j = 0; j < width; ++j) totals[j] = join(totals[j], lift(values[j], firstResult + j));
@@ -181,6 +182,14 @@ Tensor extreme(const Tensor& x, const Reduction& reduction, bool largest) {
                   });
 }
 
+Tensor overallExtreme(const Tensor& x, bool largest) {
+  const Reduction reduction(x, {}, false);
+  return withRule(extreme(x.detached(), reduction, largest), x, reduction, [x](const Tensor& grad, const Tensor& y) {
+    const Tensor wins = bitwiseOr(equal(x, y), isNan(x));
+    return where(wins, grad / sum(wins), Tensor::number(0));
+  });
+}
+
 double degreesOfFreedom(const Reduction& reduction, double correction) {
   return std::max(static_cast<double>(reduction.length) - correction, 0.0);
 }
@@ -190,7 +199,8 @@ Tensor wideVariance(const Tensor& x, const Reduction& reduction, double correcti
   requireFloat(x, "a variance");
   const Blocks blocks(x, reduction);
   const Tensor sums = accumulate(blocks, reduction, 0, std::plus());
-  const auto square = [totals = sums.data<double>(), count = static_cast<double>(reduction.length)](double value, int64_t i) {
+  const auto square = [totals = sums.data<double>(), count = static_cast<double>(reduction.length)](double value,
+                                                                                                    int64_t i) {
     const double deviation = value - totals[i] / count;
     return deviation * deviation;
   };
@@ -250,6 +260,9 @@ Tensor prod(const Tensor& x, const Ints& axes, bool keepAxes) {
 Tensor amax(const Tensor& x, const Ints& axes, bool keepAxes) { return extreme(x, {x, axes, keepAxes}, true); }
 Tensor amin(const Tensor& x, const Ints& axes, bool keepAxes) { return extreme(x, {x, axes, keepAxes}, false); }
 
+Tensor max(const Tensor& x) { return overallExtreme(x, true); }
+Tensor min(const Tensor& x) { return overallExtreme(x, false); }
+
 Tensor all(const Tensor& x, const Ints& axes, bool keepAxes) {
   return extremeValues(convert(x, DType::Bool), {x, axes, keepAxes}, false);
 }
@@ -286,8 +299,9 @@ Tensor logSumExp(const Tensor& x, const Ints& axes, bool keepAxes) {
 
 Tensor vectorNorm(const Tensor& x, double order, const Ints& axes, bool keepAxes) {
   requireFloat(x, "a norm");
-  return withRule(normValues(x.detached(), order, axes, keepAxes), x, {x, axes, keepAxes},
-                  [x, order, axes](const Tensor& grad, const Tensor& y) { return normGradient(grad, x, y, order, axes); });
+  return withRule(
+      normValues(x.detached(), order, axes, keepAxes), x, {x, axes, keepAxes},
+      [x, order, axes](const Tensor& grad, const Tensor& y) { return normGradient(grad, x, y, order, axes); });
 }
 
 Tensor sumToShape(const Tensor& x, const Shape& shape) {

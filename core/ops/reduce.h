@@ -11,6 +11,9 @@ Tensor prod(const Tensor& x, const Ints& axes = {}, bool keepAxes = false);
 /// Ties share the gradient evenly.
 Tensor amax(const Tensor& x, const Ints& axes = {}, bool keepAxes = false);
 Tensor amin(const Tensor& x, const Ints& axes = {}, bool keepAxes = false);
+/// Over all axes. Unlike amax() and amin(), whose gradient is then all NaN, NaNs share the gradient.
+Tensor max(const Tensor& x);
+Tensor min(const Tensor& x);
 Tensor all(const Tensor& x, const Ints& axes = {}, bool keepAxes = false);
 Tensor any(const Tensor& x, const Ints& axes = {}, bool keepAxes = false);
 /// The divisor is the count less `correction`.

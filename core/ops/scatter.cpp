@@ -28,7 +28,8 @@ Tensor scatterSource(const Tensor& source, const Tensor& indices) {
   Tensor part = source;
   for (int axis = 0; axis < source.rank(); ++axis) {
     if (source.rank() != std::max(indices.rank(), 1) || source.size(axis) < indices.size(axis)) {
-      fail("a source of shape {} does not cover indices of shape {}", toString(source.shape()), toString(indices.shape()));
+      fail("a source of shape {} does not cover indices of shape {}", toString(source.shape()),
+           toString(indices.shape()));
     }
     part = narrow(part, axis, 0, indices.size(axis));
   }

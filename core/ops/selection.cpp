@@ -17,7 +17,8 @@ namespace hookscope::ops {
 namespace {
 
 Tensor checkedOffsets(const Tensor& indices, const Shape& from, int axis) {
-  if (!isInteger(indices.dtype()) && indices.count() > 0) fail("indices must be integers, not {}", nameOf(indices.dtype()));
+  if (!isInteger(indices.dtype()) && indices.count() > 0)
+    fail("indices must be integers, not {}", nameOf(indices.dtype()));
   const int64_t size = from[axis];
   const int64_t stride = rowMajorStrides(from)[axis];
   const Tensor distinct = heldAs(withoutRepeats(indices), DType::Int64);
@@ -36,7 +37,8 @@ Tensors integerIndices(const Shape& from, const Tensors& indices) {
       continue;
     }
     const size_t axis = result.size();
-    if (axis + index.rank() > from.size() || !std::equal(index.shape().begin(), index.shape().end(), from.begin() + axis)) {
+    if (axis + index.rank() > from.size() ||
+        !std::equal(index.shape().begin(), index.shape().end(), from.begin() + axis)) {
       fail("a mask of shape {} does not fit shape {} at axis {}", toString(index.shape()), toString(from), axis);
     }
     const Tensor coordinates = nonzero(index);

@@ -70,8 +70,9 @@ Tensor argExtreme(const Tensor& x, int64_t axis, bool largest) {
 }  // namespace
 
 Tensor argSort(const Tensor& x, int64_t axis, bool descending) {
-  return arrangeLanes(x, axis, x.size(axis), descending,
-                      [](Ints& order, const auto& comesFirst) { std::stable_sort(order.begin(), order.end(), comesFirst); });
+  return arrangeLanes(x, axis, x.size(axis), descending, [](Ints& order, const auto& comesFirst) {
+    std::stable_sort(order.begin(), order.end(), comesFirst);
+  });
 }
 
 Tensor argTopK(const Tensor& x, int64_t axis, int64_t count, bool largest, bool sorted) {
@@ -80,7 +81,8 @@ Tensor argTopK(const Tensor& x, int64_t axis, int64_t count, bool largest, bool 
   }
   // The algorithms that PyTorch's CPU kernel chooses, so that ties, which 16-bit floats make common, fall alike.
   return arrangeLanes(x, axis, count, largest, [&](Ints& order, const auto& comesFirst) {
-    if (count * 64 <= order.size()) return std::partial_sort(order.begin(), order.begin() + count, order.end(), comesFirst);
+    if (count * 64 <= order.size())
+      return std::partial_sort(order.begin(), order.begin() + count, order.end(), comesFirst);
     std::nth_element(order.begin(), order.begin() + count - 1, order.end(), comesFirst);
     if (sorted) std::sort(order.begin(), order.begin() + count - 1, comesFirst);
   });
@@ -106,13 +108,15 @@ Tensor searchSorted(const Tensor& sorted, const Tensor& values, bool afterEquals
   const DType dtype = resultType({sorted, values});
   const Tensor table = widened(heldAs(sorted, dtype)).contiguous();
   const int64_t length = shape.back();
-  const Tensor lanes = shared ? zeros({}, DType::Int64) : unsqueeze(positions(Shape(shape.begin(), shape.end() - 1)), -1);
+  const Tensor lanes =
+      shared ? zeros({}, DType::Int64) : unsqueeze(positions(Shape(shape.begin(), shape.end() - 1)), -1);
   const auto search = [&]<class T>(T) {
-    return mapElements<int64_t, T, int64_t>(DType::Int64, {widened(heldAs(values, dtype)), lanes}, [&](T value, int64_t lane) {
-      const T* first = table.data<T>() + lane * length;
-      const auto isBefore = [&](T entry) { return afterEquals ? !(entry > value) : !(entry >= value); };
-      return std::partition_point(first, first + length, isBefore) - first;
-    });
+    return mapElements<int64_t, T, int64_t>(
+        DType::Int64, {widened(heldAs(values, dtype)), lanes}, [&](T value, int64_t lane) {
+          const T* first = table.data<T>() + lane * length;
+          const auto isBefore = [&](T entry) { return afterEquals ? !(entry > value) : !(entry >= value); };
+          return std::partition_point(first, first + length, isBefore) - first;
+        });
   };
   return isFloat(dtype) ? search(double{}) : search(int64_t{});
 }

@@ -44,9 +44,11 @@ double sincOf(double x) { return x == 0 ? 1 : std::sin(pi * x) / (pi * x); }
 
 using RealFunction2 = double (*)(double, double);
 
-Tensor differentiable(const Tensor& a, const Tensor& b, RealFunction2 value, RealFunction2 slopeA, RealFunction2 slopeB) {
+Tensor differentiable(const Tensor& a, const Tensor& b, RealFunction2 value, RealFunction2 slopeA,
+                      RealFunction2 slopeB) {
   return recordGradient(mapFloats(value, a, b), {a, b}, [=](const Tensor& grad, const Needs& needs) {
-    return Tensors{needs[0] ? grad * mapFloats(slopeA, a, b) : Tensor(), needs[1] ? grad * mapFloats(slopeB, a, b) : Tensor()};
+    return Tensors{needs[0] ? grad * mapFloats(slopeA, a, b) : Tensor(),
+                   needs[1] ? grad * mapFloats(slopeB, a, b) : Tensor()};
   });
 }
 
@@ -115,10 +117,13 @@ Tensor copySign(const Tensor& magnitude, const Tensor& sign) {
 
 Tensor lerp(const Tensor& from, const Tensor& to, const Tensor& weight) {
   // From the nearer end, so that a weight of 1 gives `to` exactly.
-  const auto between = [](auto a, auto b, auto w) { return std::abs(w) < 0.5F ? a + w * (b - a) : b - (b - a) * (1 - w); };
-  return recordGradient(mapFloats(between, from, to, weight), {from, to, weight}, [=](const Tensor& grad, const Needs& needs) {
-    return Tensors{grad * (1.0 - weight), grad * weight, needs[2] ? grad * (to - from) : Tensor()};
-  });
+  const auto between = [](auto a, auto b, auto w) {
+    return std::abs(w) < 0.5F ? a + w * (b - a) : b - (b - a) * (1 - w);
+  };
+  return recordGradient(
+      mapFloats(between, from, to, weight), {from, to, weight}, [=](const Tensor& grad, const Needs& needs) {
+        return Tensors{grad * (1.0 - weight), grad * weight, needs[2] ? grad * (to - from) : Tensor()};
+      });
 }
 
 Tensor nanToNum(const Tensor& x, double nan, double positiveInfinity, double negativeInfinity) {

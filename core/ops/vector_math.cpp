@@ -97,7 +97,9 @@ HWY_INLINE Vector geluSlopeOf(Vector x) {
 }
 
 /// (1 + tanh(u)) / 2 is sigmoid(2u); this is 2u.
-HWY_INLINE Vector geluLogit(Vector x) { return hn::Mul(x, polynomial(hn::Mul(x, x), kGeluScale, kGeluScale * kGeluCubic)); }
+HWY_INLINE Vector geluLogit(Vector x) {
+  return hn::Mul(x, polynomial(hn::Mul(x, x), kGeluScale, kGeluScale * kGeluCubic));
+}
 HWY_INLINE Vector geluTanhOf(Vector x) { return hn::Div(x, onePlusExpOfMinus(geluLogit(x))); }
 
 /// The derivative of x * gate, where the gate is a sigmoid whose argument has this slope.

@@ -90,8 +90,9 @@ void copyTransposed(const T* from, T* to, const std::vector<StridedLoop::Axis>& 
 }  // namespace
 
 void copyRun(DType dtype, const void* from, int64_t fromStep, void* to, int64_t toStep, int64_t length) {
-  visitElement(dtype,
-               [&]<class T>(T) { copyTyped(static_cast<const T*>(from), fromStep, static_cast<T*>(to), toStep, length); });
+  visitElement(dtype, [&]<class T>(T) {
+    copyTyped(static_cast<const T*>(from), fromStep, static_cast<T*>(to), toStep, length);
+  });
 }
 
 void copyElements(const Tensor& from, const Tensor& to) {

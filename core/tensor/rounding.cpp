@@ -23,7 +23,8 @@ HWY_INLINE Vector roundToFloat16(Vector x) {
   const Floats d;
   const Vector magnitude = hn::Abs(x);
   const Vector power = hn::And(magnitude, hn::Set(d, kInfinity));
-  const Vector shifter = hn::Mul(hn::Min(hn::Max(power, hn::Set(d, 0x1p-14F)), hn::Set(d, 0x1p16F)), hn::Set(d, 0x1p13F));
+  const Vector shifter =
+      hn::Mul(hn::Min(hn::Max(power, hn::Set(d, 0x1p-14F)), hn::Set(d, 0x1p16F)), hn::Set(d, 0x1p13F));
   const Vector rounded = hn::Sub(hn::Add(magnitude, shifter), shifter);
   return hn::CopySignToAbs(hn::IfThenElse(hn::Gt(rounded, hn::Set(d, 65504.0F)), hn::Set(d, kInfinity), rounded), x);
 }
@@ -52,7 +53,8 @@ CastLoss roundAll(const float* in, float* out, int64_t length) {
     const Vector y = ToFloat16 ? roundToFloat16(x) : roundToBFloat16(x);
     const auto changed = hn::Ne(x, y);
     // A true lane is -1.
-    overflowed = hn::Sub(overflowed, hn::BitCast(du, hn::VecFromMask(d, hn::And(changed, hn::Eq(hn::Abs(y), infinity)))));
+    overflowed =
+        hn::Sub(overflowed, hn::BitCast(du, hn::VecFromMask(d, hn::And(changed, hn::Eq(hn::Abs(y), infinity)))));
     flushed = hn::Sub(flushed, hn::BitCast(du, hn::VecFromMask(d, hn::And(changed, hn::Eq(y, hn::Zero(d))))));
     hn::StoreU(y, d, whole ? out + i : tail);
     if (!whole) std::copy_n(tail, length - i, out + i);

@@ -34,7 +34,8 @@ FloatScan scanKernel(const float* values, int64_t length, float scale, float piv
     const auto rankA = hn::Add(hn::ShiftLeft<1>(hn::BitCast(du, a)), allOnes);
     const auto rankB = hn::Add(hn::ShiftLeft<1>(hn::BitCast(du, b)), allOnes);
     smallest = hn::Min(smallest, hn::Min(rankA, rankB));
-    zeros = hn::Sub(zeros, hn::Add(hn::VecFromMask(du, hn::Eq(rankA, allOnes)), hn::VecFromMask(du, hn::Eq(rankB, allOnes))));
+    zeros = hn::Sub(zeros,
+                    hn::Add(hn::VecFromMask(du, hn::Eq(rankA, allOnes)), hn::VecFromMask(du, hn::Eq(rankB, allOnes))));
     const auto deviationA = hn::MulSub(a, scales, pivots);
     const auto deviationB = hn::MulSub(b, scales, pivots);
     sum = hn::Add(sum, hn::Add(deviationA, deviationB));

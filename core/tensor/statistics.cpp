@@ -145,8 +145,8 @@ struct Population {
     if (values.count() > 0) repeats = tensor.count() / values.count();
     if (values.dtype() == DType::UInt64) values = convert(values, DType::Float64);
     if (values.isDense()) return;
-    values = visitElement(values.dtype(),
-                          [&]<class T>(T) { return mapElements<T, T>(values.dtype(), {values}, [](T x) { return x; }); });
+    values = visitElement(
+        values.dtype(), [&]<class T>(T) { return mapElements<T, T>(values.dtype(), {values}, [](T x) { return x; }); });
   }
 };
 
@@ -191,7 +191,8 @@ Statistics statisticsOf(const Tensor& tensor) {
   result.max = total.max;
   result.mean = static_cast<double>(total.mean);
   result.std = static_cast<double>(std::sqrt(total.squaredDeviations / total.finite));
-  result.norm = static_cast<double>(std::sqrt((total.squaredDeviations + total.mean * total.mean * total.finite) * repeats));
+  result.norm =
+      static_cast<double>(std::sqrt((total.squaredDeviations + total.mean * total.mean * total.finite) * repeats));
   result.smallestMagnitude = total.zeros == total.finite ? 0 : total.smallestMagnitude;
   return result;
 }

@@ -47,7 +47,9 @@ void visitStored(DType dtype, const Visitor& visitor) {
 template <class Stored, class Held>
 constexpr bool kIsHalf = std::is_same_v<Stored, uint16_t> && std::is_same_v<Held, float>;
 
-Ints stridesOf(const StoredTensor& stored) { return stored.strides.empty() ? rowMajorStrides(stored.shape) : stored.strides; }
+Ints stridesOf(const StoredTensor& stored) {
+  return stored.strides.empty() ? rowMajorStrides(stored.shape) : stored.strides;
+}
 
 /// How many elements lie from the first to the last, both included. Fails unless the bytes hold them.
 int64_t checkedExtent(const StoredTensor& stored) {

@@ -130,14 +130,16 @@ def faults_by_case(cases, decomposed, new_folder):
     """What is wrong with each case. A file that does not run is halved, to find the cause."""
     try:
         references = [_Reference(case) for case in cases]
-        arrays, report = _run(cases, references, decomposed, new_folder())
+        return _compare(cases, references, *_run(cases, references, decomposed, new_folder()))
     except Exception as failure:
         if len(cases) == 1:
             return {cases[0]: [f"{type(failure).__name__}: {failure}"]}
-        half = len(cases) // 2
-        first = faults_by_case(cases[:half], decomposed, new_folder)
-        return first | faults_by_case(cases[half:], decomposed, new_folder)
+    half = len(cases) // 2
+    first = faults_by_case(cases[:half], decomposed, new_folder)
+    return first | faults_by_case(cases[half:], decomposed, new_folder)
 
+
+def _compare(cases, references, arrays, report):
     result = {}
     positions = itertools.count()
     for n, (case, reference) in enumerate(zip(cases, references, strict=True)):

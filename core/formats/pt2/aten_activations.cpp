@@ -46,17 +46,25 @@ void addActivations(AtenTable& table) {
   addUnary(table, {"selu"}, [](const Tensor& x) { return ops::elu(x, kSeluAlpha, kSeluScale); });
   table.add("gelu", gelu);
   table.add("prelu", prelu);
+  table.add("_prelu_kernel", [](const Arguments& a) { return ops::prelu(a["self"], a["weight"]); });
   table.add("rrelu", rrelu);
-  table.add("leaky_relu", [](const Arguments& a) { return ops::leakyRelu(a["self"], a.number("negative_slope", 0.01)); });
+  table.add("leaky_relu",
+            [](const Arguments& a) { return ops::leakyRelu(a["self"], a.number("negative_slope", 0.01)); });
   table.add("elu", [](const Arguments& a) {
     return ops::elu(a["self"], a.number("alpha", 1), a.number("scale", 1), a.number("input_scale", 1));
   });
-  table.add("celu", [](const Arguments& a) { return ops::elu(a["self"], a.number("alpha", 1), 1, 1 / a.number("alpha", 1)); });
-  table.add("softplus", [](const Arguments& a) { return ops::softplus(a["self"], a.number("beta", 1), a.number("threshold", 20)); });
-  table.add("hardtanh", [](const Arguments& a) { return ops::hardtanh(a["self"], a.number("min_val", -1), a.number("max_val", 1)); });
+  table.add("celu",
+            [](const Arguments& a) { return ops::elu(a["self"], a.number("alpha", 1), 1, 1 / a.number("alpha", 1)); });
+  table.add("softplus", [](const Arguments& a) {
+    return ops::softplus(a["self"], a.number("beta", 1), a.number("threshold", 20));
+  });
+  table.add("hardtanh", [](const Arguments& a) {
+    return ops::hardtanh(a["self"], a.number("min_val", -1), a.number("max_val", 1));
+  });
   table.add("hardshrink", [](const Arguments& a) { return ops::hardshrink(a["self"], a.number("lambd", 0.5)); });
   table.add("softshrink", [](const Arguments& a) { return ops::softshrink(a["self"], a.number("lambd", 0.5)); });
-  table.add("threshold", [](const Arguments& a) { return ops::threshold(a["self"], a.number("threshold"), a.number("value")); });
+  table.add("threshold",
+            [](const Arguments& a) { return ops::threshold(a["self"], a.number("threshold"), a.number("value")); });
   table.add("glu", [](const Arguments& a) { return ops::glu(a["self"], a.integer("dim", -1)); });
 }
 

@@ -4,7 +4,9 @@
 #include "core/formats/pt2/aten_tensor.h"
 #include "core/ops/create.h"
 #include "core/ops/elementwise.h"
+#include "core/ops/indexing.h"
 #include "core/ops/layout.h"
+#include "core/ops/rearrange.h"
 #include "core/ops/sorting.h"
 #include "core/ops/unary.h"
 
@@ -30,12 +32,20 @@ Tensor arange(const Arguments& a) {
   return ops::arange(start, a["end"], step, dtypeOf(a, floats ? DType::Float32 : DType::Int64));
 }
 
-Tensor evenSteps(const Arguments& a) { return ops::linspace(a.number("start"), a.number("end"), a.integer("steps"), DType::Float64); }
+Tensor evenSteps(const Arguments& a) {
+  return ops::linspace(a.number("start"), a.number("end"), a.integer("steps"), DType::Float64);
+}
 
 Tensor eye(const Arguments& a) {
   const int64_t rows = a.integer("n");
-  const Tensor diagonal = ops::compare(ops::positions({rows, 1}), ops::Comparison::Equal, ops::positions({a.integer("m", rows)}));
+  const Tensor diagonal =
+      ops::compare(ops::positions({rows, 1}), ops::Comparison::Equal, ops::positions({a.integer("m", rows)}));
   return ops::cast(diagonal, dtypeOf(a));
+}
+
+Tensor triangleIndices(const Arguments& a, Tensor (*triangle)(const Tensor&, int64_t)) {
+  const Tensor mask = triangle(ops::full({a.integer("row"), a.integer("col")}, 1, DType::Bool), a.integer("offset", 0));
+  return ops::cast(ops::transpose(ops::nonzero(mask), 0, 1), dtypeOf(a, DType::Int64));
 }
 
 /// level - (1 - level) cos(2πi / period)
@@ -79,7 +89,8 @@ void addRandomOps(AtenTable& table) {
     return ops::cast(ops::compare(uniform(a, shapeOf(a)), ops::Comparison::Less, chance), dtypeOf(a));
   };
   table.add("bernoulli.default", [bernoulli](const Arguments& a) { return bernoulli(a, a["self"]); });
-  table.add("bernoulli", [bernoulli](const Arguments& a) { return bernoulli(a, a.has("p") ? a["p"] : Tensor::number(0.5)); });
+  table.add("bernoulli",
+            [bernoulli](const Arguments& a) { return bernoulli(a, a.has("p") ? a["p"] : Tensor::number(0.5)); });
   table.add("exponential", [](const Arguments& a) {
     return ops::castUnrounded(ops::log1p(-uniform(a, shapeOf(a))) / -a.number("lambd", 1), dtypeOf(a));
   });
@@ -89,8 +100,8 @@ void addRandomOps(AtenTable& table) {
 
 void addCreationOps(AtenTable& table) {
   // Uninitialised memory is zero here, so that a run repeats.
-  table.add({"zeros", "zeros_like", "new_zeros", "empty", "empty_like", "new_empty", "empty_strided", "new_empty_strided",
-             "empty_permuted"},
+  table.add({"zeros", "zeros_like", "new_zeros", "empty", "empty_like", "new_empty", "empty_strided",
+             "new_empty_strided", "empty_permuted"},
             [](const Arguments& a) { return ops::zeros(shapeOf(a), dtypeOf(a)); });
   table.add({"ones", "ones_like", "new_ones"}, [](const Arguments& a) { return ops::full(shapeOf(a), 1, dtypeOf(a)); });
   table.add({"full", "full_like", "new_full"}, [](const Arguments& a) {
@@ -105,6 +116,8 @@ void addCreationOps(AtenTable& table) {
     return ops::castUnrounded(ops::pow(Tensor::number(a.number("base", 10)), evenSteps(a)), dtypeOf(a));
   });
   table.add("eye", eye);
+  table.add("tril_indices", [](const Arguments& a) { return triangleIndices(a, ops::lowerTriangle); });
+  table.add("triu_indices", [](const Arguments& a) { return triangleIndices(a, ops::upperTriangle); });
   table.add("hann_window", [](const Arguments& a) { return cosineWindow(a, 0.5); });
   table.add("hamming_window", [](const Arguments& a) { return cosineWindow(a, 0.54); });
   addRandomOps(table);

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/base/error.h"
 #include "core/formats/pt2/aten_tensor.h"
 #include "core/ops/autograd.h"
@@ -7,6 +9,8 @@
 #include "core/ops/layout.h"
 #include "core/ops/reduce.h"
 #include "core/ops/scatter.h"
+#include "core/ops/sorting.h"
+#include "core/ops/unary.h"
 
 namespace hookscope::pt2 {
 namespace {
@@ -14,11 +18,15 @@ namespace {
 using ops::Combine;
 using ops::Selection;
 
-Selection slicesOf(const Arguments& a) { return Selection::ofSlices(a["self"].shape(), a.integer("dim"), ops::flatten(a["index"])); }
+Selection slicesOf(const Arguments& a) {
+  return Selection::ofSlices(a["self"].shape(), a.integer("dim"), ops::flatten(a["index"]));
+}
 
 Tensor putReduced(const Arguments& a, const Selection& selection, const Tensor& values, const std::string& reduce) {
   const bool includeSelf = a.flag("include_self", true);
-  const auto put = [&](Combine combine) { return (includeSelf ? ops::put : ops::putWithoutOwn)(a["self"], selection, values, combine); };
+  const auto put = [&](Combine combine) {
+    return (includeSelf ? ops::put : ops::putWithoutOwn)(a["self"], selection, values, combine);
+  };
   if (reduce.empty()) return put(Combine::Replace);
   if (reduce == "sum" || reduce == "add") return put(Combine::Add);
   if (reduce == "prod" || reduce == "multiply") return put(Combine::Multiply);
@@ -68,6 +76,55 @@ Tensor embedding(const Arguments& a) {
   });
 }
 
+/// The three results after the bags are notes for PyTorch's own backward kernel, which `F.embedding_bag` drops.
+/// They are empty here.
+Tensors embeddingBag(const Arguments& a) {
+  constexpr int64_t kMean = 1;
+  constexpr int64_t kMax = 2;
+  const Tensor ids = a["indices"];
+  const Tensor starts = a["offsets"];
+  const int64_t bagCount = starts.count() - (a.flag("include_last_offset", false) ? 1 : 0);
+  const Tensor owners = ops::searchSorted(starts, ops::positions(ids.shape()), true) - Tensor::integer(1);
+  const Tensor counts =
+      ops::bitwiseAnd(ops::compare(ids, ops::Comparison::NotEqual, Tensor::integer(a.integer("padding_idx", -1))),
+                      ops::compare(owners, ops::Comparison::Less, Tensor::integer(bagCount)));
+  Tensor rows = embedding(a);
+  if (a.has("per_sample_weights")) rows = rows * ops::unsqueeze(a["per_sample_weights"], -1);
+  rows = ops::index(rows, {counts});
+
+  const Tensor empty = ops::zeros({bagCount, rows.size(-1)}, rows.dtype());
+  const Selection places = Selection::ofSlices(empty.shape(), 0, ops::index(owners, {counts}));
+  const int64_t mode = a.integer("mode", 0);
+  const Tensor bags = mode == kMean
+                          ? ops::putMean(empty, places, rows, false)
+                          : ops::putWithoutOwn(empty, places, rows, mode == kMax ? Combine::Max : Combine::Add);
+  const Tensor unused = ops::zeros({0}, ids.dtype());
+  return {bags, unused, unused, unused};
+}
+
+/// Equal bins from `min` to `max`, or over the values' own range if those are equal.
+Tensor histogram(const Arguments& a) {
+  const Tensor x = ops::flatten(a["self"].detached());
+  const int64_t bins = a.integer("bins", 100);
+  double low = a.number("min", 0);
+  double high = a.number("max", 0);
+  if (low == high && x.count() > 0) {
+    low = ops::min(x).item();
+    high = ops::max(x).item();
+  }
+  if (low == high) {
+    low -= 1;
+    high += 1;
+  }
+  if (bins <= 0 || !(low < high) || !std::isfinite(high - low))
+    fail("there are no {} bins from {} to {}", bins, low, high);
+  const Tensor inside =
+      ops::compare(ops::clamp(x, Tensor::number(low), Tensor::number(high)), ops::Comparison::Equal, x);
+  const Tensor places = ops::floor((ops::index(x, {inside}) - low) * Tensor::integer(bins) / (high - low));
+  const Tensor ids = ops::minimum(ops::cast(places, DType::Int64), Tensor::integer(bins - 1));
+  return ops::castUnrounded(tally(ids, bins, Tensor::integer(1)), x.dtype());
+}
+
 /// One more than the largest of ids that may not be negative.
 int64_t classCount(const Tensor& ids) {
   if (ids.count() == 0) return 0;
@@ -108,7 +165,10 @@ void addReads(AtenTable& table) {
     return ops::index(ops::expand(a["self"], shape), {ops::expand(a["mask"], shape)});
   });
   addUnary(table, {"nonzero", "argwhere"}, ops::nonzero);
-  table.add({"nonzero_numpy", "where.default"}, [](const Arguments& a) { return coordinatesOf(firstOf(a, {"self", "condition"})); });
+  table.add({"nonzero_numpy", "where.default"},
+            [](const Arguments& a) { return coordinatesOf(firstOf(a, {"self", "condition"})); });
+  table.add({"embedding_bag", "_embedding_bag", "_embedding_bag_forward_only"}, embeddingBag);
+  table.add("histc", histogram);
   table.add("one_hot", oneHot);
   table.add("bincount", binCount);
 }
@@ -120,7 +180,8 @@ void addWrites(AtenTable& table) {
   table.add({"index_copy", "index_fill", "index_reduce"}, [](const Arguments& a) {
     return putReduced(a, slicesOf(a), firstOf(a, {"source", "value"}), a.text("reduce", ""));
   });
-  table.add("index_add", [](const Arguments& a) { return putReduced(a, slicesOf(a), timesAlpha(a, a["source"]), "sum"); });
+  table.add("index_add",
+            [](const Arguments& a) { return putReduced(a, slicesOf(a), timesAlpha(a, a["source"]), "sum"); });
   table.add({"scatter", "scatter_reduce"}, [](const Arguments& a) { return scatter(a, a.text("reduce", "")); });
   table.add("scatter_add", [](const Arguments& a) { return scatter(a, "sum"); });
   table.add("masked_fill", [](const Arguments& a) { return ops::maskedFill(a["self"], a["mask"], a["value"]); });

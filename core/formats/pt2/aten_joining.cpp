@@ -63,13 +63,15 @@ Tensor rotate(const Arguments& a) {
   const Ints axes = a.ints("dims", Ints{0, 1});
   if (axes.size() != 2) fail("a rotation needs two axes, not {}", toString(axes));
   Tensor x = a["self"];
-  for (int64_t turn = a.integer("k", 1) & 3; turn > 0; --turn) x = ops::transpose(ops::flip(x, {axes[1]}), axes[0], axes[1]);
+  for (int64_t turn = a.integer("k", 1) & 3; turn > 0; --turn)
+    x = ops::transpose(ops::flip(x, {axes[1]}), axes[0], axes[1]);
   return x;
 }
 
 Tensor repeatInterleave(const Arguments& a) {
   const Tensor counts = a["repeats"];
-  if (!a.has("self")) return ops::cast(ops::repeatInterleave(ops::positions({counts.count()}), 0, counts), counts.dtype());
+  if (!a.has("self"))
+    return ops::cast(ops::repeatInterleave(ops::positions({counts.count()}), 0, counts), counts.dtype());
   return ops::repeatInterleave(a.has("dim") ? a["self"] : ops::flatten(a["self"]), a.integer("dim", 0), counts);
 }
 
@@ -93,7 +95,8 @@ PadMode padModeNamed(const std::string& name) {
 }  // namespace
 
 void addJoiningOps(AtenTable& table) {
-  table.add({"cat", "concat", "concatenate"}, [](const Arguments& a) { return ops::concat(operandsOf(a), a.integer("dim", 0)); });
+  table.add({"cat", "concat", "concatenate"},
+            [](const Arguments& a) { return ops::concat(operandsOf(a), a.integer("dim", 0)); });
   table.add("stack", [](const Arguments& a) { return ops::stack(operandsOf(a), a.integer("dim", 0)); });
   table.add("vstack", stackRows);
   table.add("hstack", stackSideBySide);
@@ -118,9 +121,12 @@ void addJoiningOps(AtenTable& table) {
     return ops::embedDiagonal(a["self"], a.integer("offset", 0), a.integer("dim1", -2), a.integer("dim2", -1));
   });
 
-  table.add({"pad", "constant_pad_nd"}, [](const Arguments& a) { return pad(a, padModeNamed(a.text("mode", "constant"))); });
-  table.add({"reflection_pad1d", "reflection_pad2d", "reflection_pad3d"}, [](const Arguments& a) { return pad(a, PadMode::Reflect); });
-  table.add({"replication_pad1d", "replication_pad2d", "replication_pad3d"}, [](const Arguments& a) { return pad(a, PadMode::Replicate); });
+  table.add({"pad", "constant_pad_nd"},
+            [](const Arguments& a) { return pad(a, padModeNamed(a.text("mode", "constant"))); });
+  table.add({"reflection_pad1d", "reflection_pad2d", "reflection_pad3d"},
+            [](const Arguments& a) { return pad(a, PadMode::Reflect); });
+  table.add({"replication_pad1d", "replication_pad2d", "replication_pad3d"},
+            [](const Arguments& a) { return pad(a, PadMode::Replicate); });
 }
 
 }  // namespace hookscope::pt2

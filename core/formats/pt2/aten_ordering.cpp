@@ -14,9 +14,13 @@ using Chooser = Tensor (*)(const Tensor&, int64_t);
 
 int64_t axisOf(const Arguments& a) { return a.integer("dim", -1); }
 
-Tensors withValues(const Arguments& a, const Tensor& indices) { return {ops::gather(a["self"], axisOf(a), indices), indices}; }
+Tensors withValues(const Arguments& a, const Tensor& indices) {
+  return {ops::gather(a["self"], axisOf(a), indices), indices};
+}
 
-Tensor dropAxis(const Arguments& a, const Tensor& x) { return a.flag("keepdim", false) ? x : ops::squeeze(x, {axisOf(a)}); }
+Tensor dropAxis(const Arguments& a, const Tensor& x) {
+  return a.flag("keepdim", false) ? x : ops::squeeze(x, {axisOf(a)});
+}
 
 /// Values and indices for a choice of one element along the axis.
 Tensors chosen(const Arguments& a, const Tensor& indices) {
@@ -42,7 +46,7 @@ Tensor median(const Tensor& x) {
   const Tensor flat = ops::flatten(x);
   const Tensor middle = ops::gather(flat.detached(), 0, ops::argMedian(flat, 0));
   const Tensor isMiddle = ops::bitwiseOr(ops::compare(flat, ops::Comparison::Equal, middle), ops::isNan(flat));
-  return ops::amax(ops::index(flat, {isMiddle}));
+  return ops::max(ops::index(flat, {isMiddle}));
 }
 
 Tensor searchSorted(const Arguments& a, const Tensor& sorted) {
@@ -63,14 +67,16 @@ void addOrderingOps(AtenTable& table) {
   table.add("argsort", argSort);
   table.add("sort", [](const Arguments& a) { return withValues(a, argSort(a)); });
   table.add("topk", [](const Arguments& a) {
-    return withValues(a, ops::argTopK(a["self"], axisOf(a), a.integer("k"), a.flag("largest", true), a.flag("sorted", true)));
+    return withValues(
+        a, ops::argTopK(a["self"], axisOf(a), a.integer("k"), a.flag("largest", true), a.flag("sorted", true)));
   });
   table.add("kthvalue", [](const Arguments& a) {
     if (a.integer("k") < 1) fail("k counts from 1, and cannot be {}", a.integer("k"));
     return chosen(a, ops::narrow(argSort(a), axisOf(a), a.integer("k") - 1, 1));
   });
   table.add("cummax", [](const Arguments& a) { return withValues(a, ops::argCumExtreme(a["self"], axisOf(a), true)); });
-  table.add("cummin", [](const Arguments& a) { return withValues(a, ops::argCumExtreme(a["self"], axisOf(a), false)); });
+  table.add("cummin",
+            [](const Arguments& a) { return withValues(a, ops::argCumExtreme(a["self"], axisOf(a), false)); });
   table.add("searchsorted", [](const Arguments& a) { return searchSorted(a, a["sorted_sequence"]); });
   table.add("bucketize", [](const Arguments& a) { return searchSorted(a, a["boundaries"]); });
 }

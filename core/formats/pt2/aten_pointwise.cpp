@@ -41,7 +41,8 @@ Tensor nanToNum(const Arguments& a) {
 }
 
 Tensor isClose(const Arguments& a) {
-  return ops::isClose(a["self"], a["other"], a.number("rtol", 1e-5), a.number("atol", 1e-8), a.flag("equal_nan", false));
+  return ops::isClose(a["self"], a["other"], a.number("rtol", 1e-5), a.number("atol", 1e-8),
+                      a.flag("equal_nan", false));
 }
 
 /// maximum() or minimum(), but a NaN loses and `a` wins a tie.
@@ -147,14 +148,18 @@ void addLogic(AtenTable& table) {
   addBinary(table, {"bitwise_right_shift", "__rshift__"}, ops::shiftRight);
   addUnary(table, {"bitwise_not"}, ops::bitwiseNot);
   addUnary(table, {"logical_not"}, ops::logicalNot);
-  addBinary(table, {"logical_and"}, [](const Tensor& a, const Tensor& b) { return ops::bitwiseAnd(truth(a), truth(b)); });
+  addBinary(table, {"logical_and"},
+            [](const Tensor& a, const Tensor& b) { return ops::bitwiseAnd(truth(a), truth(b)); });
   addBinary(table, {"logical_or"}, [](const Tensor& a, const Tensor& b) { return ops::bitwiseOr(truth(a), truth(b)); });
-  addBinary(table, {"logical_xor"}, [](const Tensor& a, const Tensor& b) { return ops::bitwiseXor(truth(a), truth(b)); });
+  addBinary(table, {"logical_xor"},
+            [](const Tensor& a, const Tensor& b) { return ops::bitwiseXor(truth(a), truth(b)); });
   addUnary(table, {"isnan"}, ops::isNan);
   addUnary(table, {"isinf"}, ops::isInf);
   addUnary(table, {"isfinite"}, ops::isFinite);
-  addUnary(table, {"isposinf"}, [](const Tensor& x) { return compared<Comparison::Equal>(x, Tensor::number(HUGE_VAL)); });
-  addUnary(table, {"isneginf"}, [](const Tensor& x) { return compared<Comparison::Equal>(x, Tensor::number(-HUGE_VAL)); });
+  addUnary(table, {"isposinf"},
+           [](const Tensor& x) { return compared<Comparison::Equal>(x, Tensor::number(HUGE_VAL)); });
+  addUnary(table, {"isneginf"},
+           [](const Tensor& x) { return compared<Comparison::Equal>(x, Tensor::number(-HUGE_VAL)); });
   addUnary(table, {"signbit"}, ops::signBit);
   table.add("isclose", isClose);
   table.add("isin", [](const Arguments& a) {

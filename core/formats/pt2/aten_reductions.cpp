@@ -1,10 +1,15 @@
+#include <algorithm>
 #include <cmath>
 
 #include "core/base/error.h"
 #include "core/formats/pt2/aten_tensor.h"
+#include "core/ops/create.h"
 #include "core/ops/cumulative.h"
 #include "core/ops/elementwise.h"
+#include "core/ops/geometry.h"
+#include "core/ops/indexing.h"
 #include "core/ops/layout.h"
+#include "core/ops/rearrange.h"
 #include "core/ops/reduce.h"
 
 namespace hookscope::pt2 {
@@ -43,7 +48,8 @@ void addSpread(AtenTable& table, const std::string& name, Tensor (*f)(const Tens
     return f(a["self"], axesOf(a), a.number("correction", a.flag("unbiased", true) ? 1 : 0), keepsAxes(a));
   };
   table.add(name, spread);
-  table.add(name + "_mean", [spread](const Arguments& a) { return Tensors{spread(a), reduce(a, ops::mean, a["self"])}; });
+  table.add(name + "_mean",
+            [spread](const Arguments& a) { return Tensors{spread(a), reduce(a, ops::mean, a["self"])}; });
 }
 
 Tensor nanSum(const Tensor& x, const Ints& axes, bool keepAxes) {
@@ -80,6 +86,21 @@ Tensor difference(const Arguments& a) {
   return result;
 }
 
+void addGeometry(AtenTable& table) {
+  table.add("dist", [](const Arguments& a) { return ops::vectorNorm(a["self"] - a["other"], a.number("p", 2)); });
+  table.add({"cdist", "_cdist_forward", "_euclidean_dist"},
+            [](const Arguments& a) { return ops::distancesBetweenRows(a["x1"], a["x2"], a.number("p", 2)); });
+  table.add({"pdist", "_pdist_forward"}, [](const Arguments& a) {
+    const Tensor square = ops::distancesBetweenRows(a["self"], a["self"], a.number("p", 2));
+    return ops::index(square, {ops::upperTriangle(ops::full(square.shape(), 1, DType::Bool), 1)});
+  });
+  table.add("linalg_cross", [](const Arguments& a) { return ops::cross(a["self"], a["other"], a.integer("dim", -1)); });
+  table.add("cross", [](const Arguments& a) {
+    const Shape shape = a["self"].shape();
+    return ops::cross(a["self"], a["other"], a.integer("dim", std::ranges::find(shape, 3) - shape.begin()));
+  });
+}
+
 }  // namespace
 
 void addReductions(AtenTable& table) {
@@ -88,8 +109,10 @@ void addReductions(AtenTable& table) {
   addReducer(table, {"prod"}, ops::prod);
   addReducer(table, {"nansum"}, nanSum);
   addReducer(table, {"nanmean"}, nanMean);
-  addReducer(table, {"amax", "max"}, ops::amax);
-  addReducer(table, {"amin", "min"}, ops::amin);
+  addReducer(table, {"amax"}, ops::amax);
+  addReducer(table, {"amin"}, ops::amin);
+  addUnary(table, {"max"}, ops::max);
+  addUnary(table, {"min"}, ops::min);
   addReducer(table, {"logsumexp", "special_logsumexp"}, ops::logSumExp);
   addTruthReducer(table, "all", ops::all);
   addTruthReducer(table, "any", ops::any);
@@ -108,6 +131,8 @@ void addReductions(AtenTable& table) {
     const size_t axes = a.has("dim") ? axesOf(a).size() : a["self"].rank();
     return a.has("ord") && axes == 2 ? matrixNorm(a) : vectorNorm(a);
   });
+
+  addGeometry(table);
 
   addRunning(table, "cumsum", ops::cumSum);
   addRunning(table, "cumprod", ops::cumProd);

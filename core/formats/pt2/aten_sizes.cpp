@@ -34,9 +34,8 @@ void addOperator(AtenTable& table, Names names, BinaryFunction f, UnaryFunction 
 }
 
 void addComparison(AtenTable& table, std::string_view name, Comparison comparison) {
-  table.add(name, [comparison](const Arguments& a) {
-    return item(ops::compare(item(a["a"]), comparison, item(a["b"])));
-  });
+  table.add(name,
+            [comparison](const Arguments& a) { return item(ops::compare(item(a["a"]), comparison, item(a["b"]))); });
 }
 
 void addArithmetic(AtenTable& table) {

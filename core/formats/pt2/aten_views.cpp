@@ -7,6 +7,7 @@
 #include "core/ops/elementwise.h"
 #include "core/ops/layout.h"
 #include "core/ops/rearrange.h"
+#include "core/tensor/loop.h"
 #include "core/tensor/stored_tensor.h"
 
 namespace hookscope::pt2 {
@@ -42,7 +43,8 @@ Tensor moveAxes(const Arguments& a) {
   if (sources.size() != targets.size()) fail("axes {} cannot move to {}", toString(sources), toString(targets));
   if (x.rank() == 0) return x;
   Ints order(x.rank(), -1);
-  for (size_t i = 0; i < sources.size(); ++i) order[normalizeAxis(targets[i], x.rank())] = normalizeAxis(sources[i], x.rank());
+  for (size_t i = 0; i < sources.size(); ++i)
+    order[normalizeAxis(targets[i], x.rank())] = normalizeAxis(sources[i], x.rank());
   for (const int64_t axis : allAxes(x)) {
     if (std::ranges::count(order, axis) == 0) *std::ranges::find(order, -1) = axis;
   }
@@ -109,9 +111,22 @@ Tensors unbind(const Arguments& a) {
 
 /// The order of self's axes in PyTorch's memory, which strides refer to and which need not be the order here.
 Ints frameworkOrder(const Arguments& a) {
-  if (a.has("memory_order")) return a.ints("memory_order");
-  if (!a["self"].isContiguous()) fail("strides into a transposed or sliced tensor are not supported");
-  return allAxes(a["self"]);
+  const Tensor x = a["self"];
+  if (!a.has("exported_layout")) {
+    if (!x.isContiguous()) fail("strides into a transposed or sliced tensor are not supported");
+    return allAxes(x);
+  }
+  // Sizes, strides and the offset, as they were at export.
+  const Ints layout = a.ints("exported_layout");
+  if (layout.size() != 2 * x.rank() + 1) fail("the tensor has other axes than it had at export");
+  const Shape sizes(layout.begin(), layout.begin() + x.rank());
+  const Ints strides(layout.begin() + x.rank(), layout.end() - 1);
+  const std::vector<int> order = memoryOrder(strides);
+  const Ints dense = denseStrides(sizes, order);
+  bool isWhole = layout.back() == 0;
+  for (int axis = 0; axis < x.rank(); ++axis) isWhole = isWhole && (sizes[axis] == 1 || strides[axis] == dense[axis]);
+  if (!isWhole) fail("strides into a sliced or broadcast tensor are not supported");
+  return {order.begin(), order.end()};
 }
 
 Tensor asStrided(const Arguments& a) {
@@ -131,7 +146,8 @@ Tensor asStridedScatter(const Arguments& a) {
 /// A view, and its `_scatter` form, which writes `src` there.
 void addPart(AtenTable& table, const std::string& name, ops::ViewOf (*viewOf)(const Arguments&)) {
   table.add(name, [viewOf](const Arguments& a) { return viewOf(a)(a["self"]); }, kView);
-  table.add(name + "_scatter", [viewOf](const Arguments& a) { return ops::assignToView(a["self"], viewOf(a), a["src"]); });
+  table.add(name + "_scatter",
+            [viewOf](const Arguments& a) { return ops::assignToView(a["self"], viewOf(a), a["src"]); });
 }
 
 void addParts(AtenTable& table) {
@@ -142,44 +158,72 @@ void addParts(AtenTable& table) {
     };
   });
   addPart(table, "select", [](const Arguments& a) -> ops::ViewOf {
-    return [axis = a.integer("dim"), index = a.integer("index")](const Tensor& x) { return ops::select(x, axis, index); };
+    return
+        [axis = a.integer("dim"), index = a.integer("index")](const Tensor& x) { return ops::select(x, axis, index); };
   });
   addPart(table, "diagonal", [](const Arguments& a) -> ops::ViewOf {
-    return [offset = a.integer("offset", 0), rows = a.integer("dim1", 0), columns = a.integer("dim2", 1)](const Tensor& x) {
-      return ops::diagonal(x, offset, rows, columns);
-    };
+    return [offset = a.integer("offset", 0), rows = a.integer("dim1", 0),
+            columns = a.integer("dim2", 1)](const Tensor& x) { return ops::diagonal(x, offset, rows, columns); };
   });
-  table.add("narrow", [](const Arguments& a) { return ops::narrow(a["self"], a.integer("dim"), a.integer("start"), a.integer("length")); }, kView);
-  table.add("unfold", [](const Arguments& a) {
-    return ops::slidingWindows(a["self"], a.integer("dimension"), a.integer("size"), a.integer("step"));
-  }, kView);
+  table.add(
+      "narrow",
+      [](const Arguments& a) {
+        return ops::narrow(a["self"], a.integer("dim"), a.integer("start"), a.integer("length"));
+      },
+      kView);
+  table.add(
+      "unfold",
+      [](const Arguments& a) {
+        return ops::slidingWindows(a["self"], a.integer("dimension"), a.integer("size"), a.integer("step"));
+      },
+      kView);
   table.add("as_strided", asStrided, kView);
   table.add("as_strided_scatter", asStridedScatter);
-  table.add({"split", "unsafe_split"}, [](const Arguments& a) { return splitEvery(a["self"], a.integer("dim", 0), a.integer("split_size")); }, kView);
-  table.add({"split_with_sizes", "unsafe_split_with_sizes", "split.sizes"}, [](const Arguments& a) {
-    return ops::split(a["self"], a.integer("dim", 0), a.ints(a.has("split_sizes") ? "split_sizes" : "split_size"));
-  }, kView);
+  table.add(
+      {"split", "unsafe_split"},
+      [](const Arguments& a) { return splitEvery(a["self"], a.integer("dim", 0), a.integer("split_size")); }, kView);
+  table.add(
+      {"split_with_sizes", "unsafe_split_with_sizes", "split.sizes"},
+      [](const Arguments& a) {
+        return ops::split(a["self"], a.integer("dim", 0), a.ints(a.has("split_sizes") ? "split_sizes" : "split_size"));
+      },
+      kView);
   table.add({"chunk", "unsafe_chunk"}, chunk, kView);
   table.add({"tensor_split.sections", "tensor_split.indices"}, tensorSplit, kView);
   table.add("unbind", unbind, kView);
 }
 
 void addReshapes(AtenTable& table) {
-  table.add({"view", "_unsafe_view"}, [](const Arguments& a) { return ops::reshape(a["self"], a.ints("size")); }, kView);
+  table.add(
+      {"view", "_unsafe_view"}, [](const Arguments& a) { return ops::reshape(a["self"], a.ints("size")); }, kView);
   table.add("reshape", [](const Arguments& a) { return ops::reshape(a["self"], a.ints("shape")); }, kView);
-  addBinary(table, {"view_as", "reshape_as"}, [](const Tensor& x, const Tensor& other) { return ops::reshape(x, other.shape()); }, kView);
-  table.add({"flatten", "ravel"}, [](const Arguments& a) { return ops::flatten(a["self"], a.integer("start_dim", 0), a.integer("end_dim", -1)); }, kView);
+  addBinary(
+      table, {"view_as", "reshape_as"},
+      [](const Tensor& x, const Tensor& other) { return ops::reshape(x, other.shape()); }, kView);
+  table.add(
+      {"flatten", "ravel"},
+      [](const Arguments& a) { return ops::flatten(a["self"], a.integer("start_dim", 0), a.integer("end_dim", -1)); },
+      kView);
   table.add("unflatten", unflatten, kView);
   table.add("unsqueeze", [](const Arguments& a) { return ops::unsqueeze(a["self"], a.integer("dim")); }, kView);
-  table.add("squeeze", [](const Arguments& a) { return ops::squeeze(a["self"], a.ints("dim", allAxes(a["self"]))); }, kView);
+  table.add(
+      "squeeze", [](const Arguments& a) { return ops::squeeze(a["self"], a.ints("dim", allAxes(a["self"]))); }, kView);
   addUnary(table, {"atleast_1d.default"}, [](const Tensor& x) { return x.rank() < 1 ? ops::flatten(x) : x; }, kView);
-  addUnary(table, {"atleast_2d.default"}, [](const Tensor& x) { return x.rank() < 2 ? ops::reshape(x, {1, x.count()}) : x; }, kView);
-  table.add({"expand", "broadcast_to"}, [](const Arguments& a) { return ops::expand(a["self"], a.ints("size")); }, kView);
-  addBinary(table, {"expand_as"}, [](const Tensor& x, const Tensor& other) { return ops::expand(x, other.shape()); }, kView);
+  addUnary(
+      table, {"atleast_2d.default"}, [](const Tensor& x) { return x.rank() < 2 ? ops::reshape(x, {1, x.count()}) : x; },
+      kView);
+  table.add(
+      {"expand", "broadcast_to"}, [](const Arguments& a) { return ops::expand(a["self"], a.ints("size")); }, kView);
+  addBinary(
+      table, {"expand_as"}, [](const Tensor& x, const Tensor& other) { return ops::expand(x, other.shape()); }, kView);
 
   table.add("permute", [](const Arguments& a) { return ops::permute(a["self"], a.ints("dims")); }, kView);
-  table.add({"transpose", "swapdims"}, [](const Arguments& a) { return ops::transpose(a["self"], a.integer("dim0"), a.integer("dim1")); }, kView);
-  table.add("swapaxes", [](const Arguments& a) { return ops::transpose(a["self"], a.integer("axis0"), a.integer("axis1")); }, kView);
+  table.add(
+      {"transpose", "swapdims"},
+      [](const Arguments& a) { return ops::transpose(a["self"], a.integer("dim0"), a.integer("dim1")); }, kView);
+  table.add(
+      "swapaxes", [](const Arguments& a) { return ops::transpose(a["self"], a.integer("axis0"), a.integer("axis1")); },
+      kView);
   table.add({"movedim", "moveaxis"}, moveAxes, kView);
   addUnary(table, {"t", "numpy_T", "matrix_H"}, reverseAxes, kView);
   addUnary(table, {"mT", "mH", "adjoint"}, [](const Tensor& x) { return ops::transpose(x, -2, -1); }, kView);
@@ -188,12 +232,15 @@ void addReshapes(AtenTable& table) {
 /// Tensors never change and kernels take any strides, so most of these have nothing to do.
 void addCopiesAndCasts(AtenTable& table) {
   const UnaryFunction same = [](const Tensor& x) { return x; };
-  addUnary(table, {"alias", "contiguous", "lift_fresh", "positive", "real", "conj", "resolve_conj", "resolve_neg"}, same, kView);
+  addUnary(table, {"alias", "contiguous", "lift_fresh", "positive", "real", "conj", "resolve_conj", "resolve_neg"},
+           same, kView);
   addUnary(table, {"clone"}, same);
   addUnary(table, {"detach"}, [](const Tensor& x) { return x.detached(); }, kView);
   table.add("to", selfAsDType, kView);
   table.add("_to_copy", selfAsDType);
-  addBinary(table, {"type_as", "to.other"}, [](const Tensor& x, const Tensor& other) { return ops::cast(x, other.dtype()); }, kView);
+  addBinary(
+      table, {"type_as", "to.other"}, [](const Tensor& x, const Tensor& other) { return ops::cast(x, other.dtype()); },
+      kView);
   table.add("view.dtype", reinterpret);
   table.add("copy", [](const Arguments& a) { return overwrite(a["self"], a["src"]); });
 }

@@ -19,7 +19,8 @@ inline Tensor sample(const Shape& shape, uint64_t seed = 1) { return randomNorma
 
 /// Compares the recorded gradient of every float64 input with central differences, under a random cotangent.
 /// Other inputs, undefined ones too, are passed along untouched.
-inline ::testing::AssertionResult gradientsMatch(const TensorFunction& f, const Tensors& inputs, double tolerance = 1e-6) {
+inline ::testing::AssertionResult gradientsMatch(const TensorFunction& f, const Tensors& inputs,
+                                                 double tolerance = 1e-6) {
   constexpr double kStep = 1e-6;
   const Tensor cotangent = sample(f(inputs).shape(), 99);
   const Tensors gradients = gradientsOf(f, inputs, cotangent);
