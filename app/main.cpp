@@ -14,6 +14,7 @@ struct Options {
   std::string file;
   std::string out;
   bool asJson = false;
+  bool skipsHooks = false;
   int threads = 0;
   int repeats = 1;
   int width = 1600;
@@ -76,6 +77,11 @@ int dispatch(int argc, char** argv) {
   run->add_option("--repeat", options.repeats, "Do the whole run this many times, for timing")
       ->check(CLI::Range(1, 1000000));
 
+  CLI::App* stateDict =
+      addSessionCommand("state-dict", "Save a session's weights", "A .pdparams, .safetensors or .npz file");
+  stateDict->add_flag("--no-hooks", options.skipsHooks,
+                      "Save the real parameters, without state-dict hooks or save_dtype");
+
   CLI::App* picture =
       addSessionCommand("screenshot", "Run a session in the window, off screen", "The PNG file to write");
   picture->add_option("--width", options.width, "In pixels")->check(CLI::Range(640, 8192));
@@ -89,6 +95,7 @@ int dispatch(int argc, char** argv) {
   setThreadCount(options.threads);
   if (inspect->parsed()) return commands::inspect(options.file, options.asJson);
   if (run->parsed()) return commands::run(options.file, options.out, options.repeats);
+  if (stateDict->parsed()) return commands::stateDict(options.file, options.out, !options.skipsHooks);
   if (picture->parsed()) return screenshot(options, argv);
   return openWindow(options, argv);
 }

@@ -11,5 +11,6 @@ constexpr int kBadInput = 2;
 
 int inspect(const Path& file, bool asJson);
 int run(const Path& sessionFile, const Path& out, int repeats);
+int stateDict(const Path& sessionFile, const Path& out, bool useHooks);
 
 }  // namespace hookscope::commands

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "app/commands/commands.h"
 #include "core/base/stopwatch.h"
 #include "core/engine/engine.h"
@@ -12,6 +14,10 @@ void printSummary(const Trace& trace, const Path& out) {
   fmt::print("{} ops in {:.3f} s", result.opsRun, result.forwardSeconds);
   if (result.loss) fmt::print(", loss {:.6g}, backward in {:.3f} s", *result.loss, result.backwardSeconds);
   fmt::print("\n");
+  if (const std::vector<StepEvent>& steps = trace.steps(); !steps.empty()) {
+    fmt::print("{} steps, loss from {:.6g} to {:.6g}, {} skipped\n", steps.size(), steps.front().loss,
+               steps.back().loss, std::ranges::count(steps, true, &StepEvent::skipped));
+  }
   for (size_t i = 0; i < result.outputs.size(); ++i) {
     const TensorRecord& output = result.outputs[i];
     const Statistics& statistics = output.statistics;

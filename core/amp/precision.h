@@ -37,6 +37,7 @@ struct PrecisionSpec {
   std::vector<std::string> customWhiteList;
   std::vector<std::string> customBlackList;
   bool usePromote = true;
+  bool masterWeights = true;
   std::optional<DType> saveDtype;
 
   KeyPlaces places;

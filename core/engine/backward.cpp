@@ -14,7 +14,8 @@ std::unordered_map<uint32_t, SiteId> keptSlots(const Run& run) {
   for (const SiteMatch& match : run.setup.kept) sites.insert(match.site);
   std::unordered_map<uint32_t, SiteId> slots;
   for (const Leaf& leaf : run.history.leaves) {
-    if (sites.contains(leaf.site)) slots[leaf.slot] = leaf.site;
+    if (sites.contains(leaf.site) || (run.setup.steps > 0 && run.model.sites()[leaf.site].role == ValueRole::Parameter))
+      slots[leaf.slot] = leaf.site;
   }
   return slots;
 }
@@ -32,7 +33,7 @@ class BackwardPass {
       if (seed.tensor.slot() != 0) pass_.accumulate(seed.tensor.slot(), seed.gradient);
     }
     const uint32_t size = history_.tape.size();
-    Progress progress(run_.recorder, Phase::Backward, size);
+    Progress progress(run_, Phase::Backward, size);
     auto callEnd = history_.callEnds.rbegin();
     for (uint32_t slot = size; slot > 0; --slot) {
       for (; callEnd != history_.callEnds.rend() && callEnd->tapeSize >= slot; ++callEnd) enter(*callEnd);

@@ -12,8 +12,8 @@ struct Seed {
   Tensor gradient;
 };
 
-/// Walks the tape back, with gradient hooks, casts and stops. Gives the gradients of the kept inputs and
-/// parameters by site, as the hooks left them; one that no gradient reached is absent.
+/// Walks the tape back, with gradient hooks, casts and stops. Gives the gradients of the kept and the trained inputs
+/// and parameters by site, as the hooks left them; one that no gradient reached is absent.
 std::map<SiteId, Tensor> runBackward(Run& run, const std::vector<Seed>& seeds);
 
 }  // namespace hookscope::engine

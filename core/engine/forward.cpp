@@ -44,11 +44,10 @@ std::string describe(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-ForwardPass::ForwardPass(Run& run)
-    : run_(run), graph_(run.graph), values_(graph_.values.size()), callCounts_(graph_.sites->size()) {}
+ForwardPass::ForwardPass(Run& run) : run_(run), graph_(run.graph), values_(graph_.values.size()) {}
 
 Checkpoint ForwardPass::checkpoint(size_t step) const {
-  Checkpoint result{step,           {},      callCounts_,   openCalls_, run_.globals, run_.history.lengths(),
+  Checkpoint result{step,           {},      run_.callCounts, openCalls_, run_.globals, run_.history.lengths(),
                     kernelSeconds_, opsRun_, computedBytes_};
   for (ValueId value = 0; value < values_.size(); ++value) {
     if (values_[value].defined()) result.values.emplace_back(value, values_[value]);
@@ -59,7 +58,7 @@ Checkpoint ForwardPass::checkpoint(size_t step) const {
 void ForwardPass::restore(const Checkpoint& checkpoint) {
   firstStep_ = checkpoint.step;
   for (const auto& [value, tensor] : checkpoint.values) values_[value] = tensor;
-  callCounts_ = checkpoint.callCounts;
+  run_.callCounts = checkpoint.callCounts;
   openCalls_ = checkpoint.openCalls;
   for (Frame& frame : openCalls_) frame.hooks = run_.hooks->at(frame.place.site);
   run_.globals = checkpoint.globals;
@@ -93,10 +92,8 @@ void ForwardPass::unwind() {
 
 void ForwardPass::loadInputs() {
   const std::vector<ValueId>& inputs = graph_.main.inputs;
-  Object named = Object::dict();
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    named.add(graph_.values[inputs[i]].name, Object::of(asLeaf(inputs[i], run_.setup.inputs[i])));
-  }
+  Object named = inputsByName(graph_, run_.batch);
+  for (size_t i = 0; i < inputs.size(); ++i) named.items[i].leaf = asLeaf(inputs[i], named.items[i].leaf);
   run_.globals["inputs"] = named;
   for (size_t i = 0; i < inputs.size(); ++i) assign(inputs[i], named.items[i].leaf);
 }
@@ -126,11 +123,10 @@ Tensor ForwardPass::asLeaf(ValueId value, const Tensor& tensor) {
 
 const Tensor& ForwardPass::read(ValueId value) {
   if (values_[value].defined()) return values_[value];
-  if (!run_.setup.weights.contains(value))
-    fail("\"{}\" is read, but nothing has computed it", graph_.values[value].name);
+  if (!run_.weights.contains(value)) fail("\"{}\" is read, but nothing has computed it", graph_.values[value].name);
   // A weight is loaded where it is first read. Its hooks are differentiable, even if that is under no_grad.
   const ops::Recording recording(run_.setup.hasBackward ? &run_.history.tape : nullptr);
-  assign(value, asLeaf(value, run_.setup.weights.get(value)));
+  assign(value, asLeaf(value, run_.weights.get(value)));
   return values_[value];
 }
 
@@ -146,7 +142,7 @@ void ForwardPass::assign(ValueId value, Tensor tensor) {
   // The window learns of an op's results from the op, and of a weight's values from the model.
   const bool isReported = info.role != ValueRole::Computed && run_.recorder.isWatched();
   if (hooks.forward.empty() && hooks.gradient.empty() && !isReported) {
-    ++callCounts_[info.site];
+    ++run_.callCounts[info.site];
     return;
   }
   Frame& frame = openFrame(info.site);
@@ -161,10 +157,11 @@ void ForwardPass::assign(ValueId value, Tensor tensor) {
 }
 
 Frame& ForwardPass::openFrame(SiteId site) {
-  return openCalls_.emplace_back(Frame{.place = {.site = site, .call = site == kNoSite ? 0 : callCounts_[site]++},
-                                       .depth = static_cast<int>(openCalls_.size()),
-                                       .hooks = run_.hooks->at(site),
-                                       .secondsAtStart = kernelSeconds_});
+  return openCalls_.emplace_back(
+      Frame{.place = {.step = run_.step, .site = site, .call = site == kNoSite ? 0 : run_.callCounts[site]++},
+            .depth = static_cast<int>(openCalls_.size()),
+            .hooks = run_.hooks->at(site),
+            .secondsAtStart = kernelSeconds_});
 }
 
 void ForwardPass::begin(Frame& frame) {

@@ -68,7 +68,6 @@ class ForwardPass {
   Run& run_;
   const Graph& graph_;
   Tensors values_;
-  std::vector<int> callCounts_;
   /// A deque, since a frame is referred to while others open.
   std::deque<Frame> openCalls_;
   /// The arguments of the composite op that is running, if any.

@@ -1,22 +1,27 @@
 #pragma once
 
-#include "core/engine/recorder.h"
+#include "core/engine/run.h"
 
 namespace hookscope::engine {
 
 /// Tells a watcher of each further hundredth of a pass.
 class Progress {
  public:
-  Progress(Recorder& recorder, Phase phase, size_t total) : recorder_(recorder), phase_(phase), total_(total) {}
+  Progress(const Run& run, Phase phase, size_t total) : run_(run), phase_(phase), total_(total) {}
 
   void reach(size_t done) {
-    if (!recorder_.isWatched() || done < next_) return;
+    if (!run_.recorder.isWatched() || done < next_) return;
     next_ = done + total_ / 100 + 1;
-    recorder_.sendOnce(ProgressEvent{phase_, static_cast<double>(done) / static_cast<double>(total_)});
+    double fraction = static_cast<double>(done) / static_cast<double>(total_);
+    if (run_.setup.steps > 0) {
+      fraction =
+          (run_.step + (fraction + (phase_ == Phase::Backward ? 1 : 0)) / 2) / static_cast<double>(run_.setup.steps);
+    }
+    run_.recorder.sendOnce(ProgressEvent{phase_, fraction});
   }
 
  private:
-  Recorder& recorder_;
+  const Run& run_;
   Phase phase_;
   size_t total_;
   size_t next_ = 0;

@@ -72,7 +72,8 @@ Reuse::Reuse(const Graph& graph) : graph_(graph), spacing_(graph.main.steps.size
 
 size_t Reuse::firstChangedStep(const Setup& setup) const {
   if (!setup_ || setup.hasBackward != setup_->hasBackward || setup.weights.version() != setup_->weights.version() ||
-      !std::ranges::equal(setup.inputs, setup_->inputs, holdSameValues)) {
+      !std::ranges::equal(inputsByName(graph_, setup.firstBatch).leaves(),
+                          inputsByName(graph_, setup_->firstBatch).leaves(), holdSameValues)) {
     return 0;
   }
   const Comparison comparison(graph_, *setup_, setup);

@@ -17,6 +17,9 @@ struct Run {
         lifetimes(valueLifetimes),
         recorder(runRecorder),
         hooks(runSetup.hooks),
+        batch(runSetup.firstBatch),
+        weights(runSetup.weights),
+        callCounts(runModel.sites().size()),
         stepper(control, recorder, globals,
                 [this](const std::vector<HookSpec>& specs) { hooks = bindHooks(graph, specs); }),
         hookRunner(recorder, stepper, globals),
@@ -29,6 +32,11 @@ struct Run {
   Recorder& recorder;
   /// Those of the set-up, until the user changes them during the run.
   std::shared_ptr<const HookRegistry> hooks;
+  int step = 0;
+  Batch batch;
+  Weights weights;
+  /// By site, over all steps.
+  std::vector<int> callCounts;
   /// What every expression can reach.
   Scope globals;
   History history;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/formats/checkpoint.h"
 #include "core/hooks/check.h"
 
 namespace hookscope::engine {
@@ -17,7 +18,41 @@ void atKey(const KeyPlaces& places, const std::string& key, const std::string& c
   }
 }
 
+void addMentions(const std::string& text, std::vector<std::string>& names) {
+  if (text.find("inputs") == std::string::npos) return;
+  try {
+    for (const NameUse& use : Expression::parseStatements(text).uses({"inputs"})) {
+      const auto* name = use.path.empty() ? nullptr : std::get_if<std::string>(use.path.data());
+      if (use.name == "inputs" && name != nullptr) names.push_back(*name);
+    }
+  } catch (const Error&) {
+    return;  // It is reported with its place, where the text is parsed to be run.
+  }
+}
+
+std::vector<std::string> inputsMentionedIn(const Session& session) {
+  std::vector<std::string> names;
+  for (const HookSpec& hook : session.hooks) std::ranges::copy(inputsMentionedBy(hook), std::back_inserter(names));
+  if (session.backward) addMentions(session.backward->loss, names);
+  for (const Expectation& expectation : session.expectations) addMentions(expectation.that, names);
+  return names;
+}
+
 }  // namespace
+
+std::vector<std::string> inputsMentionedBy(const HookSpec& hook) {
+  std::vector<std::string> names;
+  for (const std::string* text : {&hook.when, &hook.edit, &hook.pauseIf}) addMentions(*text, names);
+  return names;
+}
+
+Object inputsByName(const Graph& graph, const Batch& batch) {
+  Object named = Object::dict();
+  for (size_t i = 0; i < batch.inputs.size(); ++i)
+    named.add(graph.values[graph.main.inputs[i]].name, Object::of(batch.inputs[i]));
+  for (const auto& [name, tensor] : batch.extras) named.add(name, Object::of(tensor));
+  return named;
+}
 
 std::shared_ptr<const HookRegistry> bindHooks(const Graph& graph, const std::vector<HookSpec>& hooks) {
   for (const HookSpec& hook : hooks) checkHook(graph, hook);
@@ -28,8 +63,6 @@ Expression parseOutputExpression(const Graph& graph, const std::string& text) {
   const std::vector<std::string> names{"outputs", "inputs", "call", "step"};
   Expression expression = Expression::parse(text);
   checkNames(expression, names);
-  std::vector<std::string> inputs;
-  for (const ValueId input : graph.main.inputs) inputs.push_back(graph.values[input].name);
   const auto outputs =
       std::ranges::count_if(graph.main.outputs, [&](ValueId id) { return !graph.values[id].isNumber; });
   for (const NameUse& use : expression.uses(names)) {
@@ -39,19 +72,26 @@ Expression parseOutputExpression(const Graph& graph, const std::string& text) {
       throw error("the model has {} output{}, so no outputs[{}]", outputs, outputs == 1 ? "" : "s", *index)
           .over(use.span);
     }
-    const auto* name = std::get_if<std::string>(use.path.data());
-    if (use.name == "inputs" && name != nullptr && std::ranges::count(inputs, *name) == 0) {
-      throw error("the model has no input \"{}\"", *name).over(use.span).withHint(suggestion(*name, inputs));
-    }
   }
   return expression;
 }
 
 Setup::Setup(const Model& model, const Session& session)
-    : weights(model.weights),
-      hooks(bindHooks(model.graph, session.hooks)),
+    : hooks(bindHooks(model.graph, session.hooks)),
       precision(planPrecision(model, session.precision)),
-      hasBackward(session.backward.has_value()) {
+      batches(model, session.inputs, session.train ? session.train->batchSize : 0, inputsMentionedIn(session)),
+      firstBatch(batches.at(0)),
+      weights(model.weights),
+      hasBackward(session.backward.has_value()),
+      steps(session.train ? session.train->steps : 0),
+      hasMasterWeights(session.precision.policy != Policy::CastAll && session.precision.masterWeights),
+      warnings(precision.warnings) {
+  if (session.train && !session.backward) fail("training needs a loss");
+  if (!session.checkpoint.empty()) {
+    const std::shared_ptr<const LoadedCheckpoint> checkpoint = loadCheckpoint(model, session.checkpoint);
+    weights = checkpoint->weights;
+    std::ranges::copy(checkpoint->warnings(), std::back_inserter(warnings));
+  }
   if (const std::optional<BackwardSpec>& backward = session.backward) {
     atKey(backward->places, "loss", "loss", [&] { loss = parseOutputExpression(model.graph, backward->loss); });
     for (const std::string& pattern : backward->keep) {
@@ -66,7 +106,6 @@ Setup::Setup(const Model& model, const Session& session)
     atKey(expectation.places, "that", "expect",
           [&] { expectations.push_back(parseOutputExpression(model.graph, expectation.that)); });
   }
-  inputs = resolveInputs(model, session.inputs);
 }
 
 }  // namespace hookscope::engine

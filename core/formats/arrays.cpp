@@ -17,12 +17,13 @@ std::vector<ListedArray> listArrays(const Path& path, int64_t columns) {
     return {{"", [bytes] { return readNpy(bytes); }}};
   }
   if (extension == ".safetensors") return listSafetensors(bytes);
+  if (extension == ".pdparams") return listPdparams(bytes);
   if (extension == ".pt" || extension == ".pth" || extension == ".bin" || extension == ".ckpt") {
     return listTorchSave(bytes);
   }
   if (isTableFile(path)) return {{"", [bytes, path, columns] { return readCsv(bytes, path.string(), columns); }}};
   throw error("cannot read arrays from a file {}", extension.empty() ? "with no extension" : "ending in " + extension)
-      .withHint("Use .npy, .npz, .safetensors, .csv or .pt.");
+      .withHint("Use .npy, .npz, .safetensors, .pdparams, .csv or .pt.");
 }
 
 StoredTensor readListed(const ListedArray& listed) {
@@ -61,7 +62,7 @@ bool isTableFile(const Path& path) {
 std::vector<NamedArray> readAll(const std::vector<ListedArray>& listed) {
   std::vector<NamedArray> arrays;
   arrays.reserve(listed.size());
-  for (const ListedArray& array : listed) arrays.push_back({array.name, readListed(array)});
+  for (const ListedArray& array : listed) arrays.push_back({array.name, readListed(array), array.parameterName});
   return arrays;
 }
 
@@ -91,6 +92,8 @@ void writeArrays(const Path& path, const std::vector<ArrayToWrite>& arrays) {
       writeNpz(file, arrays);
     } else if (extension == ".safetensors") {
       writeSafetensors(file, arrays);
+    } else if (extension == ".pdparams") {
+      writePdparams(file, arrays);
     } else if (extension != ".npy") {
       throw error("cannot write arrays in this format").withHint("End the name in .npy, .npz or .safetensors.");
     } else if (arrays.size() != 1) {

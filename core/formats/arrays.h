@@ -13,9 +13,11 @@ namespace hookscope {
 struct NamedArray {
   std::string name;  ///< Empty in a file that holds one array without a name.
   StoredTensor array;
+  std::string parameterName;  ///< In a Paddle checkpoint, what a saved program calls it.
 };
 
-/// `.npy`, `.npz`, `.safetensors`, `.csv` or a tensor file of `torch.save`, by extension. Errors name the file.
+/// `.npy`, `.npz`, `.safetensors`, `.pdparams`, `.csv` or a tensor file of `torch.save`, by extension. Errors name the
+/// file.
 std::vector<NamedArray> readArrays(const Path& path);
 /// The array of that name, whatever else the file holds; with no `key`, the only one. `columns` is the width that
 /// the caller expects, or 0: it settles whether `1,5` in a CSV file is one number or two.
@@ -33,7 +35,8 @@ struct ArrayToWrite {
   std::function<Tensor()> load;
 };
 
-/// Atomically, as `.npy`, `.npz` or `.safetensors` by extension. NumPy's formats widen bfloat16 to float32.
+/// Atomically, as `.npy`, `.npz`, `.pdparams` or `.safetensors` by extension. NumPy's formats widen bfloat16 to
+/// float32.
 void writeArrays(const Path& path, const std::vector<ArrayToWrite>& arrays);
 
 }  // namespace hookscope

@@ -39,6 +39,8 @@ struct Value {
   NodeId producer = kNone;
   /// For a module call's or a region's own binding of an argument, the value that it is bound to.
   ValueId boundTo = kNone;
+  bool isTrainable = true;   ///< False for a parameter that is frozen.
+  bool isPersistent = true;  ///< False for a buffer that a state dict leaves out.
 };
 
 /// `[batch, 8, 32]`, or `?` if the file does not say.

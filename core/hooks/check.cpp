@@ -87,6 +87,11 @@ std::vector<SiteMatch> checkSites(const Graph& graph, const HookSpec& hook) {
     throw error("{} is a tensor, which has no arguments for a pre hook", matches[0].label)
         .withHint("A forward hook sees it as output.");
   }
+  const Site& first = (*graph.sites)[matches[0].site];
+  if (hook.kind == HookKind::StateDict && first.kind != SiteKind::Module && first.role == ValueRole::Computed) {
+    throw error("{} holds no weights for a state-dict hook", matches[0].label)
+        .withHint("Name a module, or a weight as value:NAME.");
+  }
   return matches;
 }
 

@@ -1,6 +1,7 @@
 #include "core/hooks/registry.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/base/text.h"
 #include "core/hooks/site_pattern.h"
@@ -31,11 +32,11 @@ HookRegistry::HookRegistry(const SiteTree& sites, const std::vector<HookSpec>& h
     const auto hook = std::make_shared<const CompiledHook>(spec);
     const std::vector<SiteMatch> matches = matchSites(sites, spec.at, spec.kind == HookKind::StateDict);
     siteCounts_[spec.id] = static_cast<int>(matches.size());
-    if (!spec.enabled || spec.kind == HookKind::StateDict) continue;
+    if (!spec.enabled) continue;
     for (const SiteMatch& match : matches) {
       SiteHooks& site = lists[match.site];
-      std::vector<AttachedHook>& later = spec.kind == HookKind::Forward ? site.forward : site.gradient;
-      std::vector<AttachedHook>& list = spec.kind == HookKind::Pre ? site.pre : later;
+      std::vector<AttachedHook>& list =
+          *std::array{&site.pre, &site.forward, &site.gradient, &site.stateDict}[static_cast<size_t>(spec.kind)];
       list.insert(spec.prepend ? list.begin() : list.end(), {hook, match.label});
     }
   }

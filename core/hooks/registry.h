@@ -36,6 +36,7 @@ struct SiteHooks {
   std::vector<AttachedHook> pre;
   std::vector<AttachedHook> forward;
   std::vector<AttachedHook> gradient;
+  std::vector<AttachedHook> stateDict;
 };
 
 /// Which hooks sit where. It never changes: adding or removing a hook makes a new one.

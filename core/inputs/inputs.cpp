@@ -13,16 +13,6 @@ namespace {
 
 using Source = InputSpec::Source;
 
-/// A copy, so that saving the file again cannot change a run that is under way or on show.
-Tensor readInputFile(const InputSpec& spec, const Value& input) {
-  int64_t columns = 0;
-  if (input.shape && input.shape->size() < 2) columns = 1;
-  if (input.shape && input.shape->size() >= 2 && !input.shape->back().isDynamic()) columns = input.shape->back().size;
-  StoredTensor stored = readArray(spec.path, spec.key, columns);
-  if (stored.decodesInPlace()) stored.bytes = Bytes::from(std::string(stored.bytes.view()));
-  return stored.decode();
-}
-
 Error unsupportedSource(std::string_view kind, std::string_view how) {
   return error("{} as an input is not supported yet", kind)
       .withHint(fmt::format("{} in Python, save the result with numpy.save, and give it as `file`.", how));
@@ -88,6 +78,13 @@ class Resolver {
     return found != model_.exampleInputs.end() && found->second.shape() == tensor.shape();
   }
 
+  static bool isMask(const Value& value) {
+    return value.shape && value.shape->size() == 2 && value.name.find("attention_mask") != std::string::npos;
+  }
+
+  /// The first input is the data that the others describe.
+  bool isLedByUser() const { return specs_.front() != nullptr; }
+
   Tensor fitted(size_t index, const Tensor& tensor, bool isTable) const {
     const Tensor flat = tensor.contiguous();
     const Shape shape = plainShape(input(index), tensor.shape(), isTable);
@@ -121,6 +118,9 @@ class Resolver {
     const auto found = model_.exampleInputs.find(input(index).name);
     if (found == model_.exampleInputs.end() || !sizes_.suits(input(index), found->second.shape())) return {};
     const InputSpec* const random = specs_[index];
+    // The example's mask hides the example's padding, which says nothing of the user's own data.
+    if (random == nullptr && isMask(input(index)) && isLedByUser())
+      return defaultInput(model_, ids_[index], found->second.shape(), index);
     if (random == nullptr) return found->second;
     return randomInput(model_, ids_[index], found->second.shape(), random->text, random->seed);
   }
@@ -140,6 +140,15 @@ class Resolver {
 };
 
 }  // namespace
+
+Tensor readInputFile(const InputSpec& spec, const Value& input) {
+  int64_t columns = 0;
+  if (input.shape && input.shape->size() < 2) columns = 1;
+  if (input.shape && input.shape->size() >= 2 && !input.shape->back().isDynamic()) columns = input.shape->back().size;
+  StoredTensor stored = readArray(spec.path, spec.key, columns);
+  if (stored.decodesInPlace()) stored.bytes = Bytes::from(std::string(stored.bytes.view()));
+  return stored.decode();
+}
 
 Tensors resolveInputs(const Model& model, const std::vector<InputSpec>& specs) {
   return Resolver(model, specs).resolve();

@@ -8,6 +8,7 @@
 #include "core/base/files.h"
 #include "core/hooks/hook.h"
 #include "core/inputs/inputs.h"
+#include "core/train/train_spec.h"
 
 namespace hookscope {
 
@@ -36,6 +37,8 @@ struct Session {
   std::optional<BackwardSpec> backward;
   PrecisionSpec precision;
   std::vector<Expectation> expectations;
+  Path checkpoint;                 ///< `[weights] load`, or empty.
+  std::optional<TrainSpec> train;  ///< Needs `backward`.
 };
 
 }  // namespace hookscope

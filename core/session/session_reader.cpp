@@ -30,7 +30,7 @@ void checkFormat(const TableReader& root) {
 }
 
 void refuseUnsupported(const TableReader& root) {
-  for (const char* table : {"weights", "train", "diagnose"}) {
+  for (const char* table : {"diagnose"}) {
     if (!root.has(table)) continue;
     throw root.problem(root.placeOfKey(table), fmt::format("[{}] is not supported by this version of Hookscope", table))
         .withHint("Remove the table, or comment it out, to run the rest of the session.");
@@ -59,7 +59,7 @@ HookSpec readHook(TableReader table, const std::vector<HookSpec>& earlier) {
                    "pause_if", "note"});
   table.require("name", "Add a line such as name = \"watch\".");
   checkName(table, hook.name, earlier);
-  table.require("kind", R"(Add kind = "pre", "forward" or "gradient".)");
+  table.require("kind", R"(Add kind = "pre", "forward", "gradient" or "state_dict".)");
   table.require("at", "Say where it goes, such as at = \"encoder.layer.*\".");
   hook.kind = readEnum(table, "kind", HookKind::StateDict, hook.kind);
   hook.at = table.text("at");
@@ -86,6 +86,35 @@ BackwardSpec readBackward(const TableReader& table) {
   return backward;
 }
 
+TrainSpec readTrain(const TableReader& table) {
+  constexpr int64_t kMostSteps = 100'000'000;
+  table.allowOnly({"steps", "batch_size", "optimizer", "lr", "weight_decay", "momentum", "scaler"});
+  const auto count = [&](const std::string& key, int64_t fallback) {
+    const int64_t value = table.integer(key, fallback);
+    if (table.has(key) && (value < 1 || value > kMostSteps)) {
+      throw table.problem(key, fmt::format("\"{}\" must be from 1 to {}", key, kMostSteps));
+    }
+    return value;
+  };
+  const auto rate = [&](const std::string& key, double fallback) {
+    const double value = table.number(key, fallback);
+    if (!std::isfinite(value) || value < 0)
+      throw table.problem(key, fmt::format("\"{}\" must be a finite number, 0 or more", key));
+    return value;
+  };
+  TrainSpec train;
+  train.steps = count("steps", train.steps);
+  train.batchSize = count("batch_size", train.batchSize);
+  train.optimizer = readEnum(table, "optimizer", OptimizerKind::AdamW, train.optimizer);
+  train.learningRate = rate("lr", train.learningRate);
+  if (table.has("weight_decay")) train.weightDecay = rate("weight_decay", 0);
+  train.momentum = rate("momentum", train.momentum);
+  if (train.momentum != 0 && train.optimizer != OptimizerKind::Sgd)
+    throw table.problem("momentum", "only sgd takes a momentum");
+  train.scaler = table.flag("scaler", train.scaler);
+  return train;
+}
+
 PrecisionOverride readOverride(const TableReader& table) {
   table.allowOnly({"at", "dtype"});
   table.require("at", "Say where it applies, such as at = \"encoder.layer.3.output\".");
@@ -94,8 +123,8 @@ PrecisionOverride readOverride(const TableReader& table) {
 }
 
 PrecisionSpec readPrecision(const TableReader& table) {
-  table.allowOnly(
-      {"policy", "dtype", "override", "level", "custom_white_list", "custom_black_list", "use_promote", "save_dtype"});
+  table.allowOnly({"policy", "dtype", "override", "level", "custom_white_list", "custom_black_list", "use_promote",
+                   "master_weight", "save_dtype"});
   PrecisionSpec spec;
   spec.policy = readEnum(table, "policy", Policy::CastAll, spec.policy);
   spec.dtype = table.dtype("dtype", {DType::Float16, DType::BFloat16}).value_or(defaultDTypeOf(spec.policy));
@@ -103,6 +132,7 @@ PrecisionSpec readPrecision(const TableReader& table) {
   spec.customWhiteList = table.texts("custom_white_list");
   spec.customBlackList = table.texts("custom_black_list");
   spec.usePromote = table.flag("use_promote", spec.usePromote);
+  spec.masterWeights = table.flag("master_weight", spec.masterWeights);
   spec.saveDtype = table.dtype("save_dtype", kFloatTypes);
   for (const TableReader& entry : table.tables("override", "[[precision.override]]")) {
     spec.overrides.push_back(readOverride(entry));
@@ -126,13 +156,24 @@ Session parseSession(std::string_view text, const Path& file) {
   // A newer file is likely to hold unknown keys too, and its format is the better explanation.
   checkFormat(root);
   refuseUnsupported(root);
-  root.allowOnly({"format", "model", "inputs", "hook", "backward", "precision", "expect"});
+  root.allowOnly({"format", "model", "inputs", "hook", "backward", "precision", "expect", "weights", "train"});
 
   Session session{.file = file.empty() ? file : folderOf(file) / file.filename(), .model = root.path("model")};
   if (const auto table = root.table("inputs", "[inputs]")) session.inputs = readInputTable(*table);
   for (const TableReader& table : root.tables("hook", "[[hook]]"))
     session.hooks.push_back(readHook(table, session.hooks));
   if (const auto table = root.table("backward", "[backward]")) session.backward = readBackward(*table);
+  if (const auto table = root.table("weights", "[weights]")) {
+    table->allowOnly({"load"});
+    session.checkpoint = table->path("load");
+  }
+  if (const auto table = root.table("train", "[train]")) {
+    session.train = readTrain(*table);
+    if (!session.backward) {
+      throw root.problem(root.placeOfKey("train"), "[train] needs a loss")
+          .withHint("Add a [backward] table with a `loss`.");
+    }
+  }
   if (const auto table = root.table("precision", "[precision]")) session.precision = readPrecision(*table);
   for (const TableReader& table : root.tables("expect", "[[expect]]")) {
     session.expectations.push_back(readExpectation(table));

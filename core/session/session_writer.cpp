@@ -85,8 +85,13 @@ class Writer {
     if (!session.model.empty()) put("model", pathText(session.model));
     if (!session.inputs.empty()) start("[inputs]");
     for (const InputSpec& input : session.inputs) put(keyText(input.name), "{ " + sourceText(input) + " }");
+    if (!session.checkpoint.empty()) {
+      start("[weights]");
+      put("load", pathText(session.checkpoint));
+    }
     for (const HookSpec& hook : session.hooks) writeHook(hook);
     if (session.backward) writeBackward(*session.backward);
+    if (session.train) writeTrain(*session.train);
     writePrecision(session.precision);
     for (const Expectation& expectation : session.expectations) {
       start("[[expect]]");
@@ -157,6 +162,17 @@ class Writer {
     if (backward.lossScale != 1) put("loss_scale", realText(backward.lossScale));
   }
 
+  void writeTrain(const TrainSpec& train) {
+    start("[train]");
+    put("steps", std::to_string(train.steps));
+    if (train.batchSize > 0) put("batch_size", std::to_string(train.batchSize));
+    put("optimizer", oneLine(nameOf(train.optimizer)));
+    put("lr", realText(train.learningRate));
+    if (train.weightDecay) put("weight_decay", realText(*train.weightDecay));
+    if (train.momentum != 0) put("momentum", realText(train.momentum));
+    if (train.scaler) put("scaler", "true");
+  }
+
   void writePrecision(const PrecisionSpec& precision) {
     PrecisionSpec untouched;
     untouched.overrides = precision.overrides;
@@ -170,6 +186,7 @@ class Writer {
     putIfAny("custom_white_list", precision.customWhiteList);
     putIfAny("custom_black_list", precision.customBlackList);
     if (!precision.usePromote) put("use_promote", "false");
+    if (!precision.masterWeights) put("master_weight", "false");
     if (precision.saveDtype) put("save_dtype", oneLine(nameOf(*precision.saveDtype)));
     for (const PrecisionOverride& entry : precision.overrides) {
       start("[[precision.override]]");

@@ -17,6 +17,8 @@
 
 namespace hookscope {
 
+class Weights;
+
 enum class Phase : uint8_t { Forward, Backward };
 
 /// Where in a run something happened. In the backward pass, `call` is that of the forward call.
@@ -105,7 +107,17 @@ struct ResumeEvent {};
 
 struct ProgressEvent {
   Phase phase = Phase::Forward;
-  double fraction = 0;
+  double fraction = 0;  ///< Of this pass; of all steps while training.
+};
+
+/// A training step has ended.
+struct StepEvent {
+  int step = 0;
+  int steps = 0;
+  double loss = 0;
+  double scale = 1;  ///< The one that this step used.
+  bool skipped = false;
+  double gradientNorm = 0;  ///< Of all parameters together, unscaled. NaN if one is not finite.
 };
 
 struct NamedRecord {
@@ -131,6 +143,8 @@ struct ResultEvent {
   size_t keptBytes = 0;
   /// What this run could not do as asked, such as a gradient hook in a session without a loss.
   std::vector<std::string> warnings;
+  /// With the checkpoint loaded, and after the last training step.
+  std::shared_ptr<const Weights> weights;
 };
 
 /// The run ended early. What came before stays valid.
@@ -154,7 +168,7 @@ struct StartEvent {
 
 /// A run ends with exactly one ResultEvent, FailureEvent or CancelEvent.
 using Event = std::variant<StartEvent, CallEvent, GradientEvent, HookEvent, CastEvent, PauseEvent, ResumeEvent,
-                           ProgressEvent, ResultEvent, FailureEvent, CancelEvent>;
+                           ProgressEvent, StepEvent, ResultEvent, FailureEvent, CancelEvent>;
 /// Events never change, so that traces and the engine's cache can share them.
 using EventPtr = std::shared_ptr<const Event>;
 using EventSink = std::function<void(const EventPtr&)>;

@@ -87,9 +87,21 @@ Json describePauses(const Trace& trace) {
     pauses.push_back({{"hook", pause->hook},
                       {"site", trace.sites()[pause->place.site].label()},
                       {"call", pause->place.call},
+                      {"step", pause->place.step},
                       {"phase", phaseName(pause->place.phase)}});
   }
   return pauses;
+}
+
+Json describeSteps(const Trace& trace) {
+  Json steps = Json::array();
+  for (const StepEvent& step : trace.steps()) {
+    steps.push_back({{"loss", number(step.loss)},
+                     {"scale", step.scale},
+                     {"skipped", step.skipped},
+                     {"gradient_norm", number(step.gradientNorm)}});
+  }
+  return steps;
 }
 
 Json describeExpectations(const ResultEvent& result) {
@@ -149,6 +161,7 @@ void writeReport(const Trace& trace, const ReportTimes& times, const Path& folde
   report["repeats"] = describeRepeats(times);
   report["outputs"] = std::move(tensors.outputs);
   report["loss"] = result->loss ? number(*result->loss) : Json();
+  report["steps"] = describeSteps(trace);
   report["gradients"] = std::move(tensors.gradients);
   report["expects"] = describeExpectations(*result);
   report["warnings"] = result->warnings;

@@ -1,5 +1,8 @@
 #include "core/trace/trace.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace hookscope {
 
 std::string HookEvent::keyOf(const Capture& capture) const {
@@ -13,20 +16,27 @@ void Trace::add(const EventPtr& event) {
     progress_ = *progress;
     return;
   }
-  events_.push_back(event);
   const auto file = [&](const auto* item, auto list) {
     (all_.*list).push_back(item);
     (bySite_[item->place.site].*list).push_back(item);
   };
-  if (const auto* call = std::get_if<CallEvent>(event.get())) {
-    file(call, &SiteHistory::calls);
-  } else if (const auto* gradient = std::get_if<GradientEvent>(event.get())) {
-    file(gradient, &SiteHistory::gradients);
-  } else if (const auto* hook = std::get_if<HookEvent>(event.get())) {
+  const auto fileInStep = [&](const auto* item, auto list) {
+    if (item == nullptr) return false;
+    keepInStep(event, item->place.step);
+    file(item, list);
+    return true;
+  };
+  if (fileInStep(std::get_if<CallEvent>(event.get()), &SiteHistory::calls) ||
+      fileInStep(std::get_if<GradientEvent>(event.get()), &SiteHistory::gradients) ||
+      fileInStep(std::get_if<CastEvent>(event.get()), &SiteHistory::casts)) {
+    return;
+  }
+  events_.push_back(event);
+  if (const auto* hook = std::get_if<HookEvent>(event.get())) {
     countCall(*hook);
     file(hook, &SiteHistory::hooks);
-  } else if (const auto* cast = std::get_if<CastEvent>(event.get())) {
-    file(cast, &SiteHistory::casts);
+  } else if (const auto* step = std::get_if<StepEvent>(event.get())) {
+    steps_.push_back(*step);
   } else if (const auto* start = std::get_if<StartEvent>(event.get())) {
     hookSummaries_ = start->hooks;
   } else if (const auto* pause = std::get_if<PauseEvent>(event.get())) {
@@ -41,6 +51,16 @@ void Trace::add(const EventPtr& event) {
   } else {
     state_ = std::holds_alternative<CancelEvent>(*event) ? State::Cancelled : State::Running;
   }
+}
+
+void Trace::keepInStep(const EventPtr& event, int step) {
+  if (std::exchange(step_, step) != step) {
+    const auto forget = [](SiteHistory& history) { history = {.hooks = std::move(history.hooks)}; };
+    forget(all_);
+    std::ranges::for_each(bySite_, forget);
+    stepEvents_ = std::make_shared<std::vector<EventPtr>>();
+  }
+  stepEvents_->push_back(event);
 }
 
 void Trace::countCall(const HookEvent& event) {

@@ -10,8 +10,8 @@
 
 namespace hookscope {
 
-/// All that is known of one run, which panels and reports read. It only grows, and what it hands out
-/// lives as long as it does. It belongs to one thread.
+/// All that is known of one run, which panels and reports read. It belongs to one thread. What it hands out
+/// lives as long as it does, but for calls, gradients and casts: of those it keeps only the newest training step's.
 class Trace {
  public:
   enum class State : uint8_t { Running, Paused, Done, Failed, Cancelled };
@@ -35,6 +35,10 @@ class Trace {
   const SiteHistory& all() const { return all_; }
   const SiteHistory& at(SiteId site) const { return bySite_[site]; }
 
+  const std::vector<StepEvent>& steps() const { return steps_; }
+  /// Keeps the present step's calls, gradients and casts alive. It is another pointer once they were let go.
+  std::shared_ptr<const void> holdStep() const { return stepEvents_; }
+
   const std::vector<HookSummary>& hookSummaries() const { return hookSummaries_; }
   /// The calls, over all its sites, in which the hook ran.
   int callsOf(HookId hook) const;
@@ -45,10 +49,14 @@ class Trace {
   const FailureEvent* failure() const { return failure_; }
 
  private:
+  void keepInStep(const EventPtr& event, int step);
   void countCall(const HookEvent& event);
 
   std::shared_ptr<const SiteTree> sites_;
   std::vector<EventPtr> events_;
+  std::shared_ptr<std::vector<EventPtr>> stepEvents_ = std::make_shared<std::vector<EventPtr>>();
+  int step_ = 0;
+  std::vector<StepEvent> steps_;
   State state_ = State::Running;
   ProgressEvent progress_;
   SiteHistory all_;

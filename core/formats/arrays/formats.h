@@ -14,9 +14,15 @@ namespace hookscope {
 struct ListedArray {
   std::string name;
   std::function<StoredTensor()> read;
+  std::string parameterName;
 };
 
 std::vector<NamedArray> readAll(const std::vector<ListedArray>& listed);
+
+/// NumPy's name for a dtype, without the byte order: `f4`.
+std::string numpyTypeCode(DType dtype);
+/// `description` is a type code with its byte order: `<f4`. `bytes` may go on after the array.
+StoredTensor numpyArray(std::string_view description, Shape shape, bool isColumnMajor, const Bytes& bytes);
 
 StoredTensor readNpy(const Bytes& bytes);
 std::string encodeNpy(const Tensor& tensor);
@@ -26,6 +32,9 @@ void writeNpz(AtomicFile& file, const std::vector<ArrayToWrite>& arrays);
 
 std::vector<ListedArray> listSafetensors(const Bytes& bytes);
 void writeSafetensors(AtomicFile& file, const std::vector<ArrayToWrite>& arrays);
+
+std::vector<ListedArray> listPdparams(const Bytes& bytes);
+void writePdparams(AtomicFile& file, const std::vector<ArrayToWrite>& arrays);
 
 /// Nested tensors are named by their keys and positions, joined with dots.
 std::vector<ListedArray> listTorchSave(const Bytes& bytes);

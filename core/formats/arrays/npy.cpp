@@ -10,13 +10,10 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 
-/// NumPy's name for it, without the byte order: `f4`.
-std::string typeCode(DType dtype) { return fmt::format("{}{}", nameOf(dtype).front(), bytesInFile(dtype)); }
-
 DType parseTypeCode(std::string_view code) {
   for (int i = 0; i <= static_cast<int>(DType::Float64); ++i) {
     const auto dtype = static_cast<DType>(i);
-    if (dtype != DType::BFloat16 && typeCode(dtype) == code) return dtype;
+    if (dtype != DType::BFloat16 && numpyTypeCode(dtype) == code) return dtype;
   }
   if (code.starts_with('O')) {
     throw error("it is an object array, whose pickled contents are never loaded")
@@ -79,6 +76,23 @@ Ints columnMajorStrides(const Shape& shape) {
 
 }  // namespace
 
+std::string numpyTypeCode(DType dtype) { return fmt::format("{}{}", nameOf(dtype).front(), bytesInFile(dtype)); }
+
+StoredTensor numpyArray(std::string_view description, Shape shape, bool isColumnMajor, const Bytes& bytes) {
+  const bool isBigEndian = description.starts_with('>');
+  if (description.find_first_of("<>|=") == 0) description.remove_prefix(1);
+  StoredTensor array{.dtype = parseTypeCode(description), .shape = std::move(shape)};
+  const size_t needed = elementCount(array.shape) * bytesInFile(array.dtype);
+  if (needed > bytes.size) {
+    fail("the file is cut short: {} {} needs {} bytes, but only {} follow", nameOf(array.dtype), toString(array.shape),
+         needed, bytes.size);
+  }
+  array.bytes = bytes.slice(0, needed);
+  if (isBigEndian) array.bytes = swapByteOrder(array.bytes, bytesInFile(array.dtype));
+  if (isColumnMajor) array.strides = columnMajorStrides(array.shape);
+  return array;
+}
+
 StoredTensor readNpy(const Bytes& bytes) {
   const std::string_view file = bytes.view();
   if (!file.starts_with(kMagic)) throw error("this is not a NumPy file").withHint("Write it with numpy.save.");
@@ -91,26 +105,14 @@ StoredTensor readNpy(const Bytes& bytes) {
   if (headerSize > file.size() - headerStart) fail("the file is cut short inside its header");
   const std::string_view header = file.substr(headerStart, headerSize);
 
-  std::string_view description = parseDescription(fieldOf(header, "descr"));
-  const bool isBigEndian = description.starts_with('>');
-  if (std::string_view("<>|=").find(description[0]) != std::string_view::npos) description.remove_prefix(1);
-  StoredTensor array{.dtype = parseTypeCode(description), .shape = parseShape(fieldOf(header, "shape"))};
-
-  const size_t needed = elementCount(array.shape) * bytesInFile(array.dtype);
-  const size_t present = file.size() - headerStart - headerSize;
-  if (needed > present) {
-    fail("the file is cut short: {} {} needs {} bytes, but only {} follow", nameOf(array.dtype), toString(array.shape),
-         needed, present);
-  }
-  array.bytes = bytes.slice(headerStart + headerSize, needed);
-  if (isBigEndian) array.bytes = swapByteOrder(array.bytes, bytesInFile(array.dtype));
+  const std::string_view description = parseDescription(fieldOf(header, "descr"));
   const std::string_view order = fieldOf(header, "fortran_order");
-  if (order.starts_with("True")) {
-    array.strides = columnMajorStrides(array.shape);
-  } else if (!order.starts_with("False")) {
+  if (!order.starts_with("True") && !order.starts_with("False")) {
     fail("the .npy header is damaged: fortran_order is neither True nor False");
   }
-  return array;
+  const size_t dataStart = headerStart + headerSize;
+  return numpyArray(description, parseShape(fieldOf(header, "shape")), order.starts_with("True"),
+                    bytes.slice(dataStart, file.size() - dataStart));
 }
 
 std::string encodeNpy(const Tensor& tensor) {
@@ -120,7 +122,7 @@ std::string encodeNpy(const Tensor& tensor) {
   std::string sizes;
   for (const int64_t size : tensor.shape()) sizes += fmt::format("{}{}", sizes.empty() ? "" : ", ", size);
   std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                   bytesInFile(widened.dtype()) == 1 ? '|' : '<', typeCode(widened.dtype()), sizes,
+                                   bytesInFile(widened.dtype()) == 1 ? '|' : '<', numpyTypeCode(widened.dtype()), sizes,
                                    tensor.rank() == 1 ? "," : "");
   header.append(kAlignment - 1 - (kPrefixSize + header.size()) % kAlignment, ' ');
   header += '\n';

@@ -22,7 +22,7 @@ class WeightReader {
     }
   }
 
-  void read(const std::string& nameInGraph, const std::string& name, ValueRole role) {
+  void read(const std::string& nameInGraph, const std::string& name, ValueRole role, bool isPersistent) {
     const auto holder =
         std::ranges::find_if(configs_, [&](const auto& config) { return config.second.contains(name); });
     if (holder == configs_.end()) fail("the file does not hold it");
@@ -45,7 +45,10 @@ class WeightReader {
       builder_.addAlias(tied->second, name);
       return;
     }
-    weights_.set(byMemory_[memory] = program_.defineInput(nameInGraph, name, role), std::move(stored));
+    const ValueId id = byMemory_[memory] = program_.defineInput(nameInGraph, name, role);
+    builder_.graph().values[id].isPersistent = isPersistent;
+    builder_.graph().values[id].isTrainable = meta.value("requires_grad", true);
+    weights_.set(id, std::move(stored));
   }
 
  private:
@@ -75,7 +78,7 @@ std::vector<Operand> readInputs(const Json& specs, ProgramReader& program, Weigh
     if (const auto* kind = std::ranges::find(kWeightKinds, type, &WeightKind::type); kind != std::end(kWeightKinds)) {
       const auto name = spec.at(kind->nameKey).get<std::string>();
       try {
-        weights.read(spec.at("arg").at("name"), name, kind->role);
+        weights.read(spec.at("arg").at("name"), name, kind->role, spec.value("persistent", true));
       } catch (Error& problem) {
         throw problem.within(fmt::format("{} \"{}\"", type, name));
       }

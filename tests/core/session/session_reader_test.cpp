@@ -139,8 +139,8 @@ TEST(SessionReader, RefusesWhatItDoesNotKnow) {
   expectRefused(kHook + "model = 'a.pt2'", "5:model", "top of the file");
   expectRefused(kHook + "capture = 'tensors'", "5:tensors", "Did you mean \"tensor\"?");
   expectRefused("precision.dtype = 'float32'", "1:float32", "float16, bfloat16");
-  expectRefused("[train]\nsteps = 2", "1:train", "not supported");
-  expectRefused("[weights]\nload = 'a'", "1:weights", "not supported");
+  expectRefused("[train]\nsteps = 2", "1:train", "needs a loss");
+  expectRefused("[diagnose]\ntolerance = 1", "1:diagnose", "not supported");
 }
 
 TEST(SessionReader, RefusesWrongTypes) {

@@ -1,0 +1,34 @@
+#include "core/engine/state_dict.h"
+
+#include <algorithm>
+
+#include "app/commands/commands.h"
+#include "core/engine/engine.h"
+#include "core/formats/checkpoint.h"
+#include "core/session/session_file.h"
+
+namespace hookscope::commands {
+
+int stateDict(const Path& sessionFile, const Path& out, bool useHooks) {
+  const Session session = openSession(sessionFile);
+  const std::shared_ptr<const Model> model = loadModelOf(session);
+  Weights weights = weightsOf(*model, session);
+  std::vector<std::string> warnings;
+  if (session.train) {
+    const Trace trace = Engine(model).run(session);
+    if (trace.failure() != nullptr) throw Error(trace.failure()->error);
+    weights = *trace.result()->weights;
+    warnings = trace.result()->warnings;
+  } else if (!session.checkpoint.empty()) {
+    warnings = loadCheckpoint(*model, session.checkpoint)->warnings();
+  }
+  const std::vector<SavedWeight> entries = stateDictOf(*model, session, weights, useHooks);
+  saveStateDict(entries, out);
+  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
+  fmt::print("wrote {} weights to {}\n",
+             std::ranges::count_if(entries, [](const SavedWeight& entry) { return entry.key.has_value(); }),
+             out.string());
+  return kDone;
+}
+
+}  // namespace hookscope::commands
