@@ -94,9 +94,9 @@ Setup::Setup(const Model& model, const Session& session)
   }
   if (const std::optional<BackwardSpec>& backward = session.backward) {
     atKey(backward->places, "loss", "loss", [&] { loss = parseOutputExpression(model.graph, backward->loss); });
-    for (const std::string& pattern : backward->keep) {
-      atKey(backward->places, "keep", "keep", [&] {
-        for (SiteMatch& match : matchKept(model.sites(), pattern)) {
+    for (size_t i = 0; i < backward->keep.size(); ++i) {
+      atKey(backward->places, fmt::format("keep.{}", i), "keep", [&] {
+        for (SiteMatch& match : matchKept(model.sites(), backward->keep[i])) {
           if (std::ranges::count(kept, match.label, &SiteMatch::label) == 0) kept.push_back(std::move(match));
         }
       });

@@ -195,6 +195,16 @@ void ProgramReader::readArguments(const Json& json, const Scope& scope, Node& no
     const bool isPositional = memberOrEmpty(input, "kind").empty() || input.at("kind") == kPositional;
     (isPositional && (holdsTensor || isOperand) ? node.args : node.kwargs).add(name, std::move(operand));
   }
+  if (node.type.starts_with("aten.as_strided")) {
+    // Its strides refer to PyTorch's memory, in which the axes may lie in another order than here.
+    const auto self = json.at("inputs").at(0).at("arg").at("as_tensor").at("name").get<std::string>();
+    const Json& meta = scope.graph->at("tensor_values").at(self);
+    Operand layout = Operand::list();
+    for (const Json& part : {meta.at("sizes"), meta.at("strides"), Json::array({meta.at("storage_offset")})}) {
+      for (const int64_t number : exportedSizes(part)) layout.items.push_back(Operand::literal(number));
+    }
+    node.kwargs.add("exported_layout", std::move(layout));
+  }
 }
 
 void ProgramReader::readOutputs(const Json& json, Scope& scope, Node& node) {
