@@ -18,3 +18,8 @@ foreach(layer base tensor graph ops formats inputs hooks amp trace session engin
   hookscope_tests(${layer} core/${layer} hookscope_${layer} GTest::gtest_main)
 endforeach()
 hookscope_tests(ui ui hookscope_ui Qt6::Test Qt6::Charts)
+hookscope_tests(app app hookscope_base GTest::gtest_main)
+
+target_link_libraries(engine_tests PRIVATE nlohmann_json::nlohmann_json)
+target_compile_definitions(app_tests PRIVATE HOOKSCOPE_BINARY="$<TARGET_FILE:hookscope>")
+add_dependencies(app_tests hookscope)

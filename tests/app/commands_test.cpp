@@ -1,0 +1,83 @@
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include <cstdlib>
+
+#include "tests/support/scratch_folder.h"
+
+namespace hookscope {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+const std::string kModels = "tests/fixtures/models/files/";
+
+/// Runs the real program, with no display.
+class Command : public testing::Test {
+ protected:
+  int hookscope(const std::string& arguments) {
+    const std::string line = fmt::format(
+        "env -u DISPLAY -u WAYLAND_DISPLAY -u QT_QPA_PLATFORM TMPDIR='{0}' '{1}' {2} >'{0}/printed' 2>'{0}/errors'",
+        folder.path().string(), HOOKSCOPE_BINARY, arguments);
+    const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor)
+    printed = readFile(folder / "printed");
+    errors = readFile(folder / "errors");
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  int run(const std::string& model, const std::string& rest) {
+    const Path session =
+        folder.write("s.hooks.toml", fmt::format("model = '{}'\n{}", absolute(Path(model)).string(), rest));
+    return hookscope(fmt::format("run '{}' --out '{}' --threads 1", session.string(), (folder / "out").string()));
+  }
+
+  ScratchFolder folder;
+  std::string printed;
+  std::string errors;
+};
+
+TEST_F(Command, InspectListsKwargsAndUnknownOps) {
+  EXPECT_EQ(hookscope("inspect " + kModels + "bert.pt2"), 0);
+  EXPECT_THAT(printed,
+              AllOf(HasSubstr("encoder.layer.1.attention.self  BertSelfAttention("), HasSubstr("attention_mask=")));
+  EXPECT_EQ(hookscope("inspect --json " + kModels + "unknown-op.pt2"), 0);
+  EXPECT_THAT(printed, AllOf(StartsWith("{"), HasSubstr("\"type\": \"example.wobble.default\"")));
+}
+
+TEST_F(Command, RunExitsWithOneWhenAnExpectationFailsButStillReports) {
+  EXPECT_EQ(run(kModels + "bert.pt2", "[[expect]]\nthat = 'all(isfinite(outputs[0]))'"), 0);
+  EXPECT_EQ(run(kModels + "bert.pt2", "[[expect]]\nthat = 'absmax(outputs[1]) > 1'"), 1);
+  EXPECT_THAT(errors, HasSubstr("absmax(outputs[1]) > 1"));
+  EXPECT_THAT(readFile(folder / "out/report.json"), HasSubstr("\"passed\": false"));
+}
+
+TEST_F(Command, BadInputExitsWithTwoAndNamesPlaceAndCause) {
+  EXPECT_EQ(run(kModels + "bert.pt2", "[[hook]]\nname = 'h'\nkind = 'forward'\nat = 'encoder.layers.*'"), 2);
+  EXPECT_THAT(errors, AllOf(HasSubstr("s.hooks.toml:5:"), HasSubstr("encoder.layer.*")));
+  EXPECT_EQ(run(kModels + "bert.pt2", "inputs.input_ids = { values = [[1, 30522]] }"), 2);
+  EXPECT_THAT(errors, AllOf(HasSubstr("30522"), HasSubstr("word_embeddings")));
+  EXPECT_EQ(run(folder.write("half.pt2", readFile(kModels + "bert.pt2").substr(0, 5000)).string(), ""), 2);
+  EXPECT_THAT(errors, HasSubstr("half.pt2"));
+  EXPECT_EQ(hookscope("run"), 2);
+}
+
+TEST_F(Command, StateDictWritesWeightsThatLoadAgain) {
+  const std::string weights = (folder / "weights.pdparams").string();
+  EXPECT_EQ(hookscope(fmt::format("state-dict {}tied.pt2 --out '{}'", kModels, weights)), 0);
+  EXPECT_THAT(printed, HasSubstr("wrote 4 weights"));
+  EXPECT_EQ(run(kModels + "tied.pt2", fmt::format("weights.load = '{}'", weights)), 0);
+  EXPECT_EQ(errors, "");
+}
+
+TEST_F(Command, WithNoDisplayRunsTheExampleOffScreen) {
+  ASSERT_EQ(hookscope(""), 0) << errors;
+  EXPECT_THAT(errors, HasSubstr("no display"));
+  const size_t path = printed.find(folder.path().string());
+  ASSERT_NE(path, std::string::npos) << printed;
+  EXPECT_THAT(readFile(printed.substr(path, printed.size() - path - 1)), StartsWith("\x89PNG"));
+}
+
+}  // namespace
+}  // namespace hookscope
