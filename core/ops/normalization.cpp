@@ -1,6 +1,8 @@
 #include "core/ops/normalization.h"
 
 #include <cmath>
+#include <limits>
+#include <span>
 
 #include "core/base/threads.h"
 #include "core/ops/autograd.h"
@@ -31,27 +33,47 @@ Tensor asVector(const Tensor& values, int64_t count, const Tensor& x, const char
 
 Tensor packed(const Tensor& tensor) { return tensor.defined() ? tensor.contiguous() : tensor; }
 
+/// Squares whose sum overflows make zeros, as in PyTorch. Once even their mean does, its layer and group norms
+/// give NaN for most row lengths, and so ours always do.
+enum class Kind { Rms, Layer, Batch };
+
+struct Moments {
+  double mean = 0;
+  double variance = 0;
+};
+
 template <class T>
-void normalizeRows(const Tensor& x, const T* weight, const T* bias, T epsilon, bool centers, const Normalized& out) {
-  const auto& kernels = rows::kernels<T>();
+bool varianceOverflows(std::span<const T> row, double mean) {
+  double variance = 0;
+  for (const T value : row) variance += (value - mean) * (value - mean) / row.size();
+  return variance > std::numeric_limits<T>::max();
+}
+
+template <class T>
+Moments momentsOf(const T* row, int64_t length, Kind kind) {
+  const auto sumsAround = rows::kernels<T>().sumsAround;
+  double sum = 0;
+  double squares = 0;
+  sumsAround(row, length, 0, sum, squares);
+  if (kind == Kind::Rms) return {0, static_cast<T>(squares) / length};
+  // The second pass also mends the first one's rounding, so a constant row comes out as exact zeros.
+  const T center = sum / length;
+  sumsAround(row, length, center, sum, squares);
+  const T total = std::max(squares - sum * sum / length, 0.0);
+  const bool isLost = kind == Kind::Layer && std::isinf(total) && varianceOverflows<T>({row, row + length}, center);
+  return {center + sum / length, isLost ? std::numeric_limits<T>::quiet_NaN() : total / length};
+}
+
+template <class T>
+void normalizeRows(const Tensor& x, const T* weight, const T* bias, double epsilon, Kind kind, const Normalized& out) {
+  const auto rescale = rows::kernels<T>().rescale;
   const int64_t length = x.size(1);
   parallelFor(x.size(0), grainFor(length), [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
       const T* in = x.data<T>() + row * length;
-      double sum = 0;
-      double squares = 0;
-      kernels.sumsAround(in, length, 0, sum, squares);
-      T mean = 0;
-      if (centers) {
-        // The second pass also mends the first one's rounding, so a constant row comes out as exact zeros.
-        mean = sum / length;
-        kernels.sumsAround(in, length, mean, sum, squares);
-        mean += sum / length;
-        squares = std::max(squares - sum * sum / length, 0.0);
-      }
-      const T variance = static_cast<T>(squares) / length;
+      const auto [mean, variance] = momentsOf(in, length, kind);
       const T inverseStd = 1 / std::sqrt(variance + epsilon);
-      kernels.rescale(in, length, mean, inverseStd, weight, bias, out.values.mutableData<T>() + row * length);
+      rescale(in, length, mean, inverseStd, weight, bias, out.values.mutableData<T>() + row * length);
       out.mean.mutableData<T>()[row] = mean;
       out.variance.mutableData<T>()[row] = variance;
       out.inverseStd.mutableData<T>()[row] = inverseStd;
@@ -60,22 +82,22 @@ void normalizeRows(const Tensor& x, const T* weight, const T* bias, T epsilon, b
 }
 
 /// `x` is a matrix in its working dtype, with one weight and bias a column. The statistics are columns.
-Normalized normalizeRows(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon, bool centers) {
+Normalized normalizeRows(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon, Kind kind) {
   const auto column = [&] { return Tensor::empty(x.dtype(), {x.size(0), 1}); };
   Normalized out{Tensor::empty(x.dtype(), x.shape()), column(), column(), column()};
   const Tensor in = x.contiguous();
   visitFloat(x.dtype(), [&]<class T>(T) {
-    normalizeRows<T>(in, dataOrNull<T>(packed(weight)), dataOrNull<T>(packed(bias)), epsilon, centers, out);
+    normalizeRows<T>(in, dataOrNull<T>(packed(weight)), dataOrNull<T>(packed(bias)), epsilon, kind, out);
   });
-  const auto rule = [in, weight, centers, center = out.mean, factor = out.inverseStd](const Tensor& arriving,
-                                                                                      const Needs& needs) {
+  const auto rule = [in, weight, kind, center = out.mean, factor = out.inverseStd](const Tensor& arriving,
+                                                                                   const Needs& needs) {
     const Tensor grad = asWorking(arriving);
     const Tensor standard = (in - center) * factor;
     Tensors gradients{Tensor(), needs[1] ? grad * standard : Tensor(), grad};
     if (needs[0]) {
       const Tensor inner = weight.defined() ? grad * weight : grad;
       const Tensor across = inner - standard * mean(inner * standard, {1}, true);
-      gradients[0] = (centers ? across - mean(inner, {1}, true) : across) * factor;
+      gradients[0] = (kind == Kind::Rms ? across : across - mean(inner, {1}, true)) * factor;
     }
     return gradients;
   };
@@ -89,7 +111,7 @@ Normalized finished(const Normalized& rows, const Tensor& values, const Tensor& 
 }
 
 Normalized normalizeLastAxes(const Tensor& x, const Shape& shape, const Tensor& weight, const Tensor& bias,
-                             double epsilon, bool centers) {
+                             double epsilon, Kind kind) {
   requireFloat(x, "a norm");
   if (shape.size() > x.rank() || lastSizes(x.shape(), static_cast<int>(shape.size())) != shape) {
     fail("shape {} does not end in the normalized shape {}", toString(x.shape()), toString(shape));
@@ -98,7 +120,7 @@ Normalized normalizeLastAxes(const Tensor& x, const Shape& shape, const Tensor& 
   const int64_t length = elementCount(shape);
   const Normalized rows =
       normalizeRows(reshape(asWorking(x), {elementCount(statistics), length}), asVector(weight, length, x, "weight"),
-                    asVector(bias, length, x, "bias"), epsilon, centers);
+                    asVector(bias, length, x, "bias"), epsilon, kind);
   return finished(rows, rows.values, x, statistics);
 }
 
@@ -158,6 +180,17 @@ Tensor weighChannels(Tensor images, const Tensor& weight, const Tensor& bias) {
   return images;
 }
 
+Normalized normalizeGroups(const Tensor& x, int64_t groups, const Tensor& weight, const Tensor& bias, double epsilon,
+                           Kind kind) {
+  checkImages(x);
+  if (groups < 1 || x.size(1) % groups != 0) {
+    fail("the channels of shape {} do not divide into {} groups", toString(x.shape()), groups);
+  }
+  const Tensor matrix = reshape(asWorking(x), {x.size(0) * groups, x.size(1) / groups * areaOf(x)});
+  const Normalized rows = normalizeRows(matrix, {}, {}, epsilon, kind);
+  return finished(rows, weighChannels(reshape(rows.values, x.shape()), weight, bias), x, {x.size(0), groups});
+}
+
 Ints axesExcept(int rank, int kept) {
   Ints axes;
   for (int axis = 0; axis < rank; ++axis) {
@@ -169,27 +202,27 @@ Ints axesExcept(int rank, int kept) {
 }  // namespace
 
 Normalized layerNorm(const Tensor& x, const Shape& shape, const Tensor& weight, const Tensor& bias, double epsilon) {
-  return normalizeLastAxes(x, shape, weight, bias, epsilon, true);
+  return normalizeLastAxes(x, shape, weight, bias, epsilon, Kind::Layer);
 }
 
 Normalized rmsNorm(const Tensor& x, const Shape& shape, const Tensor& weight, double epsilon) {
-  return normalizeLastAxes(x, shape, weight, {}, epsilon, false);
+  return normalizeLastAxes(x, shape, weight, {}, epsilon, Kind::Rms);
 }
 
 Normalized groupNorm(const Tensor& x, int64_t groups, const Tensor& weight, const Tensor& bias, double epsilon) {
+  return normalizeGroups(x, groups, weight, bias, epsilon, Kind::Layer);
+}
+
+Normalized instanceNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon) {
   checkImages(x);
-  if (groups < 1 || x.size(1) % groups != 0) {
-    fail("the channels of shape {} do not divide into {} groups", toString(x.shape()), groups);
-  }
-  const Tensor matrix = reshape(asWorking(x), {x.size(0) * groups, x.size(1) / groups * areaOf(x)});
-  const Normalized rows = normalizeRows(matrix, {}, {}, epsilon, true);
-  return finished(rows, weighChannels(reshape(rows.values, x.shape()), weight, bias), x, {x.size(0), groups});
+  return normalizeGroups(x, x.size(1), weight, bias, epsilon, Kind::Batch);
 }
 
 Normalized batchNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon) {
   checkImages(x);
   const Tensor byChannel = transpose(asWorking(x), 0, 1);
-  const Normalized rows = normalizeRows(reshape(byChannel, {x.size(1), x.size(0) * areaOf(x)}), {}, {}, epsilon, true);
+  const Normalized rows =
+      normalizeRows(reshape(byChannel, {x.size(1), x.size(0) * areaOf(x)}), {}, {}, epsilon, Kind::Batch);
   const Tensor standard = transpose(reshape(rows.values, byChannel.shape()), 0, 1);
   return finished(rows, weighChannels(standard, weight, bias), x, {x.size(1)});
 }

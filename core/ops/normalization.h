@@ -20,8 +20,10 @@ Normalized rmsNorm(const Tensor& x, const Shape& shape, const Tensor& weight, do
 
 // The rest take [batch, channels, sizes…], and one weight and bias a channel.
 
-/// The statistics are [batch, groups]. With a group for each channel this is instance norm.
+/// The statistics are [batch, groups].
 Normalized groupNorm(const Tensor& x, int64_t groups, const Tensor& weight, const Tensor& bias, double epsilon);
+/// With a group for each channel.
+Normalized instanceNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon);
 /// By the batch's own statistics, as in training.
 Normalized batchNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon);
 /// By stored statistics, as in evaluation.

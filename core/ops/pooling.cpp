@@ -64,6 +64,11 @@ class Grid {
   Grid(const Tensor& x, const Pooling& pooling) : Grid(x, pooling.axes) {
     const Window window = pooling.window.completed(pooling.axes);
     const Shape sizes = lastSizes(input_, pooling.axes);
+    for (int axis = 0; axis < pooling.axes; ++axis) {
+      if (std::max(window.padBefore[axis], window.padAfter[axis]) >= window.reach(axis)) {
+        fail("the padding of a pool must be smaller than its kernel, {}", toString(window.kernel));
+      }
+    }
     const Shape places = window.placesIn(sizes, pooling.roundUp);
     output_ = withLastSizes(input_, places);
     for (int axis = 0; axis < pooling.axes; ++axis) axes_[axis] = slidingAxis(window, axis, sizes[axis], places[axis]);

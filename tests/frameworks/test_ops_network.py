@@ -211,6 +211,16 @@ NORMS = [
         with_faults(IMAGE),
         SCALE,
     ),
+    *(
+        Case(f"{name}-overflow", norm, normal(2, 4, 8, 8) * 1e30, **VALUES_ONLY, **PLAIN_ONLY)
+        for name, norm in [
+            ("layer_norm", lambda x: F.layer_norm(x, (8, 8))),
+            ("rms_norm", lambda x: F.rms_norm(x, (8, 8))),
+            ("group_norm", lambda x: F.group_norm(x, 2)),
+            ("instance_norm", F.instance_norm),
+            ("batch_norm", lambda x: F.batch_norm(x, None, None, training=True)),
+        ]
+    ),
     op("norm_except_dim", AS, dim=1),
     op("_weight_norm", AS, normal(1, 1, 4), dim=2),
     op("_weight_norm", AS, normal(1, 3, 1), dim=1, label="middle"),

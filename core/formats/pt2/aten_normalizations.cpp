@@ -90,7 +90,8 @@ void addNormalizations(AtenTable& table) {
   table.add("group_norm", [](const Arguments& a) { return groupNorm(a, a.integer("num_groups")).values; });
   table.add("native_group_norm", [](const Arguments& a) { return withStatistics(groupNorm(a, a.integer("group"))); });
   table.add("instance_norm", [](const Arguments& a) {
-    return (a.flag("use_input_stats") ? groupNorm(a, a["input"].size(1)) : batchNorm(a, false)).values;
+    if (!a.flag("use_input_stats")) return batchNorm(a, false).values;
+    return ops::instanceNorm(a["input"], a.optionalTensor("weight"), a.optionalTensor("bias"), a.number("eps")).values;
   });
   addBatchNorms(table);
 

@@ -84,6 +84,12 @@ TEST(AveragePool, CountsPaddingButNotTheOverhang) {
   EXPECT_THAT(averagePool(line({3, 6, 9, 12}), pooling, false).toValues(), ElementsAre(4.5, 9, 12));
 }
 
+TEST(Pooling, NamesWhatDoesNotFit) {
+  EXPECT_THAT([] { maxPool(line({1, 2}), {1, {{2}, {}, {}, {2}}}); }, failsWith("smaller than its kernel"));
+  EXPECT_THAT([] { maxPool(line({1, 2}), {1, {{3}}}); }, failsWith("does not fit"));
+  EXPECT_THAT([] { adaptiveAveragePool(sample({4}), {2, 2}); }, failsWith("cannot be pooled over 2 axes"));
+}
+
 TEST(AdaptivePool, OverlapsWindowsThatDoNotDivide) {
   EXPECT_THAT(adaptiveAveragePool(line({1, 3, 7}), {2}).toValues(), ElementsAre(2, 5));
 }
