@@ -9,11 +9,12 @@
 #include <QMenu>
 #include <QMessageBox>
 #include <QMimeData>
-#include <QScrollArea>
+
 #include <QTabBar>
 #include <QTest>
 #include <QTreeView>
 
+#include "ui/models/roles.h"
 #include "ui/shell/launch.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/banner.h"
@@ -131,8 +132,14 @@ void WindowFixture::pick(const QString& box, const QString& choice, const QObjec
 void WindowFixture::select(const QString& site) {
   press(QKeySequence::Find);
   type("treeSearch", site);
-  QTest::keyClick(&find<QWidget>("treeSearch"), Qt::Key_Return);
-  if (selected() != site.toStdString()) throw std::runtime_error("the search found " + selected());
+  auto& tree = find<QTreeView>("modelTree");
+  for (QModelIndex row = tree.model()->index(0, 0); row.isValid(); row = tree.indexBelow(row)) {
+    const SiteId id = row.data(SiteRole).toInt();
+    if (id == kNoSite || toQt(trace().sites()[id].label()) != site) continue;
+    tree.scrollTo(row);
+    return QTest::mouseClick(tree.viewport(), Qt::LeftButton, {}, tree.visualRect(row).center());
+  }
+  throw std::runtime_error("the search did not find " + site.toStdString());
 }
 
 void WindowFixture::attach(const QString& site, const QString& item, const QString& family) {
@@ -162,9 +169,14 @@ void WindowFixture::typeIntoNextDialog(const Path& file) {
   whenModal([file](QWidget& dialog) {
     auto* name = dialog.findChild<QLineEdit*>("fileNameEdit");
     if (!name) return false;
-    QTest::keySequence(name, QKeySequence::SelectAll);
-    QTest::keyClicks(name, toQt(file.string()));
+    // All at once: typed key by key, the dialog selects each folder on the way.
+    name->setText(toQt(file.string()));
+
     QTest::keyClick(name, Qt::Key_Return);
+    if (dialog.isVisible()) {
+      ADD_FAILURE() << "the dialog did not take " << name->text().toStdString();
+      dialog.close();
+    }
     return true;
   });
 }

@@ -46,6 +46,7 @@ HookEditor::HookEditor(Workspace& workspace)
   pauseIf->setToolTip(tr("The run pauses where this holds, such as absmax(output) > 6e4"));
   CodeEdit* note = bind(new CodeEdit("hook-note", {}), &HookSpec::note, "note");
   note->allowSeveralLines();
+  note->setFont(font());
 
   QHBoxLayout* options = rowOf({capture_});
   options->addWidget(flagField(&HookSpec::prepend, "prepend", tr("Runs ahead of the earlier hooks at its site")));
@@ -56,7 +57,7 @@ HookEditor::HookEditor(Workspace& workspace)
   identity->addWidget(withKwargs_);
 
   QFormLayout* form = compactForm();
-  form->setContentsMargins(10, 8, 10, 8);
+
   form->addRow(tr("Name"), identity);
   form->addRow(tr("At"), at->withErrorLine());
   form->addRow(call_);
@@ -66,7 +67,10 @@ HookEditor::HookEditor(Workspace& workspace)
   form->addRow(tr("Pause if"), pauseIf->withErrorLine());
   form->addRow(tr("Capture"), options);
   form->addRow(tr("Note"), note);
-  setLayout(form);
+  auto* column = new QVBoxLayout(this);
+  column->setContentsMargins(10, 8, 10, 8);
+  column->addLayout(form);
+  column->addStretch();
 
   connect(kind_, &QComboBox::activated, this, [this](int index) {
     change("kind", [&](HookSpec& hook) {
@@ -162,6 +166,11 @@ void HookEditor::refreshCall() {
   std::vector<CallPart> parts = partsOfCall(graph, *workspace_.view().trace(), shown.site, shown.call, spec->kind);
   const auto isKwarg = [](const CallPart& part) { return part.expression.startsWith("kwargs"); };
   const size_t hidden = spec->withKwargs ? 0 : std::erase_if(parts, isKwarg);
+  // The trace has the values that all hooks left, which need not be those that this one was handed.
+  for (CallPart& part : parts) {
+    if (part.isTensor()) part.value.clear();
+    part.isFinite = true;
+  }
   call_->setParts(std::move(parts));
 
   QString remark;

@@ -3,6 +3,7 @@
 #include <QApplication>
 #include <QBuffer>
 #include <QEventLoop>
+#include <QLoggingCategory>
 #include <QScreen>
 #include <QSettings>
 #include <QThreadPool>
@@ -65,6 +66,7 @@ std::string saveScreenshot(int& argc, char** argv, const Path& session, const Pa
   std::optional<QApplication> application;
   if (!QApplication::instance()) {
     qputenv("QT_QPA_PLATFORM", "offscreen");
+    QLoggingCategory::setFilterRules("default.warning=false");  // Of all that a missing screen cannot do.
     application.emplace(argc, argv);
   }
   applyTheme(*qApp);

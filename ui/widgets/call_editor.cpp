@@ -59,6 +59,7 @@ CallEditor::CallEditor(const QString& name)
   table_->header()->setStretchLastSection(false);
   table_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
   table_->header()->setSectionResizeMode(1, QHeaderView::Stretch);
+  table_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
   statements_->allowSeveralLines();
 
   auto* column = new QVBoxLayout(this);

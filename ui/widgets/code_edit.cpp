@@ -103,6 +103,15 @@ bool CodeEdit::event(QEvent* event) {
     const auto* key = static_cast<QKeyEvent*>(event);
     if (key->matches(QKeySequence::Undo) || key->matches(QKeySequence::Redo)) return false;
   }
+  // Tab would move the focus on before keyPressEvent() saw it.
+  if (event->type() == QEvent::KeyPress && completer_ && completer_->popup()->isVisible()) {
+    auto* key = static_cast<QKeyEvent*>(event);
+    if (key->key() == Qt::Key_Tab) {
+      keyPressEvent(key);
+      key->accept();
+      return true;
+    }
+  }
   return QPlainTextEdit::event(event);
 }
 
