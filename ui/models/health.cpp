@@ -76,8 +76,12 @@ Trouble troubleOfGradient(const TensorRecord& gradient) {
 
 Trouble troubleOfCast(const CastEvent& cast, const CallEvent* served) {
   const bool isForward = cast.place.phase == Phase::Forward;
-  Trouble trouble = troubleOfLoss(cast.loss, cast.count, cast.to, isForward && served && readsMask(*served),
-                                  (isForward ? " values of " : " gradient values of ") + toQt(cast.value));
+  const auto isTheMask = [&](const Record& part) {
+    return part.isLeaf() && part.leaf.statistics.count == cast.count && looksMasked(part.leaf);
+  };
+  Trouble trouble =
+      troubleOfLoss(cast.loss, cast.count, cast.to, isForward && served && anyArgument(*served, isTheMask),
+                    (isForward ? " values of " : " gradient values of ") + toQt(cast.value));
   trouble.isOfGradient = !isForward;
   return trouble;
 }
