@@ -48,8 +48,17 @@ void Overview::restart() {
 
 void Overview::readEvents() {
   const Trace& trace = *state_.trace();
+  const auto& casts = trace.all().casts;
+  const auto readCasts = [&](Phase phase) {
+    for (size_t i = read_.casts; i < casts.size(); ++i) {
+      if (casts[i]->place.phase == phase) readCast(*casts[i]);
+    }
+  };
+  // In the order of cause and effect, so that the first alarm is the cause.
+  readCasts(Phase::Forward);
   for (; read_.calls < trace.all().calls.size(); ++read_.calls) readCall(*trace.all().calls[read_.calls]);
-  readCasts();
+  readCasts(Phase::Backward);
+  read_.casts = casts.size();
   for (; read_.gradients < trace.all().gradients.size(); ++read_.gradients) {
     const GradientEvent& event = *trace.all().gradients[read_.gradients];
     note(event.place.site, troubleOfGradient(event.gradient));
@@ -82,30 +91,27 @@ void Overview::readCall(const CallEvent& call) {
       if (outline_->is(child, SiteKind::Value) && next < outputs.size()) facts_[child].output = outputs[next++];
     }
   }
-  if (Trouble trouble = read_.judge.judge(call, kind)) {
-    read_.troubles[&call] = trouble;
-    note(site, std::move(trouble));
+  Trouble trouble = read_.judge.judge(call, kind);
+  if (const auto waiting = read_.lossyCasts.find(site); waiting != read_.lossyCasts.end()) {
+    std::erase_if(waiting->second, [&](const CastEvent* cast) {
+      if (cast->place.call != call.place.call) return false;
+      const Trouble cause = troubleOfCast(*cast, &call);
+      if (cause.isAlarm() || cause.mark > trouble.mark) trouble = cause;
+      return true;
+    });
   }
+  if (trouble) read_.troubles[&call] = trouble;
+  note(site, std::move(trouble));
 }
 
-void Overview::readCasts() {
-  const Trace& trace = *state_.trace();
-  for (; read_.casts < trace.all().casts.size(); ++read_.casts) {
-    const CastEvent* cast = trace.all().casts[read_.casts];
-    for (ItemId item = cast->place.site; item != kNone; item = (*outline_)[item].parent) ++facts_[item].casts;
-    if (cast->loss.any()) read_.lossyCasts.push_back(cast);
+void Overview::readCast(const CastEvent& cast) {
+  for (ItemId item = cast.place.site; item != kNone; item = (*outline_)[item].parent) ++facts_[item].casts;
+  if (!cast.loss.any()) return;
+  if (cast.place.phase == Phase::Forward) {
+    read_.lossyCasts[cast.place.site].push_back(&cast);
+  } else {
+    note(cast.place.site, troubleOfCast(cast, nullptr));
   }
-  const bool isOver = trace.state() != Trace::State::Running && trace.state() != Trace::State::Paused;
-  std::erase_if(read_.lossyCasts, [&](const CastEvent* cast) {
-    const CallEvent* served = findCall(trace, cast->place.site, cast->place.call);
-    if (!served && !isOver) return false;
-    const Trouble trouble = troubleOfCast(*cast, served);
-    if (served && cast->place.phase == Phase::Forward && trouble.mark > troubleOf(*served).mark) {
-      read_.troubles[served] = trouble;
-    }
-    note(cast->place.site, trouble);
-    return true;
-  });
 }
 
 void Overview::note(SiteId site, Trouble trouble) {

@@ -67,7 +67,7 @@ class Overview : public QObject {
     size_t gradients = 0;
     CallJudge judge;
     std::map<const CallEvent*, Trouble> troubles;
-    std::vector<const CastEvent*> lossyCasts;  ///< Until their op has returned.
+    std::map<SiteId, std::vector<const CastEvent*>> lossyCasts;  ///< Forward ones, until their op has returned.
   };
 
   explicit Overview(ViewState& state);
@@ -75,7 +75,7 @@ class Overview : public QObject {
   void restart();
   void readEvents();
   void readCall(const CallEvent& call);
-  void readCasts();
+  void readCast(const CastEvent& cast);
   void readHooks();
   void note(SiteId site, Trouble trouble);
 
