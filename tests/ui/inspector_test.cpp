@@ -57,6 +57,7 @@ TEST_F(Inspector, ListsACallsArgumentsOutputGradientAndSource) {
   run("[backward]\nloss = 'sum(outputs[0])'\n");
   EXPECT_THAT(labels(),
               ElementsAre(HasSubstr("args[0]"), "kwargs['attention_mask']", "kwargs['temperature']", "output", "grad"));
+  EXPECT_THAT(text("siteSource"), HasSubstr("hidden + self.attention("));
   state.select({site("op:masked_fill")});
   EXPECT_THAT(text("siteSource"), HasSubstr("scores.masked_fill("));
 }

@@ -139,8 +139,8 @@ TEST_F(Plots, DTypesChangeWithThePrecision) {
   EXPECT_EQ(chart.data().lanes, QStringList{"float32"});
   EXPECT_THAT(chart.data().markers, IsEmpty());
   run(kHalfPrecision);
-  EXPECT_EQ(chart.data().lanes, QStringList({"casts", "float16", "float32"}));
-  EXPECT_THAT(pointsOf(chart, "float16"), ElementsAre(QPointF(5, 1)));
+  EXPECT_EQ(chart.data().lanes, QStringList({"cast to f32", "cast to f16", "float16", "float32"}));
+  EXPECT_THAT(pointsOf(chart, "float16"), ElementsAre(QPointF(5, 2)));
   EXPECT_THAT(chart.data().markers, Contains(Field(&ChartData::Marker::mark, Mark::Cast)));
 }
 

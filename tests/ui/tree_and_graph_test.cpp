@@ -3,6 +3,7 @@
 #include <QScrollBar>
 #include <QTest>
 #include <QTreeView>
+#include <algorithm>
 #include <cmath>
 
 #include "tests/ui/panel_fixture.h"
@@ -87,6 +88,16 @@ TEST_F(ModelTree, AFoldedParentNamesWhereTroubleStarts) {
 TEST_F(ModelTree, InfinityInAMaskIsNoAlarm) {
   run("[inputs]\nattention_mask = { values = [[1, 1, 1, 0, 0, 0, 0, 0], [1, 1, 1, 1, 1, 1, 1, 0]] }\n");
   ASSERT_GT(state.trace()->at(site("op:masked_fill")).calls.at(0)->output.leaves().at(0).statistics.inf, 0);
+  EXPECT_EQ(overview.trouble(kRootSite, true).mark, Mark::None);
+}
+
+TEST_F(ModelTree, AttentionsOwnMaskIsNoAlarm) {
+  open("tests/fixtures/models/files/bert.pt2");
+  run();
+  const auto& calls = state.trace()->all().calls;
+  ASSERT_TRUE(std::any_of(calls.begin(), calls.end(), [](const CallEvent* call) {
+    return call->output.isLeaf() && call->output.leaf.statistics.inf > 0;
+  }));
   EXPECT_EQ(overview.trouble(kRootSite, true).mark, Mark::None);
 }
 

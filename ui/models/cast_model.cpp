@@ -53,8 +53,12 @@ QString CastModel::textAt(int row, int column) const {
       return toQt((*sites_)[cast.place.site].name) + (cast.place.call > 0 ? QString(" #%1").arg(cast.place.call) : "");
     case ModuleColumn:
       return toQt((*sites_)[moduleOf(*sites_, cast.place.site)].name);
-    case ValueColumn:
-      return toQt(cast.value);
+    case ValueColumn: {
+      // The module's name, which a weight's begins with, is in the column before.
+      const QString prefix = textAt(row, ModuleColumn) + '.';
+      const QString name = toQt(cast.value);
+      return name.startsWith(prefix) ? name.mid(prefix.size()) : name;
+    }
     case PassColumn:
       return cast.place.phase == Phase::Forward ? "forward" : "backward";
     case FromColumn:
@@ -95,7 +99,7 @@ QVariant CastModel::data(const QModelIndex& index, int role) const {
       return iconOf(cast.loss.overflowed > 0 ? Mark::Overflow : Mark::Flush);
     case Qt::ToolTipRole:
       return plainTooltip(QString("%1 in %2, %3 pass\n%4: %5 to %6\n%7\n%8 of %9")
-                              .arg(text(OpColumn), text(ModuleColumn), text(PassColumn), text(ValueColumn),
+                              .arg(text(OpColumn), text(ModuleColumn), text(PassColumn), toQt(cast.value),
                                    text(FromColumn), text(ToColumn), text(ReasonColumn),
                                    cast.loss.any() ? text(LossColumn) : "None overflowed or flushed",
                                    formatCount(cast.count, "value")));

@@ -134,7 +134,9 @@ class Builder {
 
   static void nest(Diagram& outer, const Diagram& inner, QRectF box) {
     const QPointF shift(box.center().x() - inner.size.width() / 2, box.top() + Diagram::kHeaderHeight);
-    for (const Diagram::Box& one : inner.boxes) outer.boxes.emplace_back(one).rect.translate(shift);
+    for (const Diagram::Box& one : inner.boxes) {
+      outer.boxes.push_back({one.item, one.kind, one.rect.translated(shift), one.depth + 1});
+    }
     for (const Diagram::Edge& one : inner.edges) outer.edges.emplace_back(one).path.translate(shift);
   }
 

@@ -18,6 +18,7 @@ struct Diagram {
     ItemId item = kNone;  ///< For a port, the item outside that it stands for.
     Kind kind = Kind::Plain;
     QRectF rect;
+    int depth = 0;  ///< How many open boxes hold it.
   };
   struct Edge {
     ItemId from = kNone;

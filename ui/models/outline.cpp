@@ -10,6 +10,8 @@ namespace hookscope::ui {
 namespace {
 
 constexpr size_t kShortestGroup = 5;
+// A block's own ops are what one opens it to see.
+constexpr size_t kShortestGroupInBlock = 24;
 
 bool isIndex(const QString& label) {
   return !label.isEmpty() && std::all_of(label.begin(), label.end(), [](QChar c) { return c.isDigit(); });
@@ -37,10 +39,13 @@ QString shapeOf(const Value& value) {
 Outline::Outline(std::shared_ptr<const SiteTree> sites, const Graph* graph)
     : sites_(std::move(sites)), items_(sites_->size()) {
   for (SiteId site = 0; isSite(site); ++site) {
+    const std::vector<SiteId>& children = (*sites_)[site].children;
+    const auto isModule = [this](SiteId other) { return is(other, SiteKind::Module); };
     items_[site].label = labelOf(*sites_, (*sites_)[site]);
-    arrangeChildren(site);
+    items_[site].isLeafModule = isModule(site) && runsItself(site) && std::ranges::none_of(children, isModule);
   }
   findBlocks();
+  for (SiteId site = 0; isSite(site); ++site) arrangeChildren(site);
   if (graph) declare(*graph);
 }
 
@@ -51,7 +56,7 @@ void Outline::arrangeChildren(SiteId site) {
   };
   const bool holdsModules = count(SiteKind::Module) > 0;
   const bool hasOneValue = is(site, SiteKind::Op) && count(SiteKind::Value) == 1;
-  items_[site].isLeafModule = is(site, SiteKind::Module) && !holdsModules && runsItself(site);
+  const size_t shortestGroup = items_[site].block == kNoSite ? kShortestGroup : kShortestGroupInBlock;
 
   const auto adopt = [this](ItemId parent, ItemId child) {
     items_[child].parent = parent;
@@ -63,7 +68,7 @@ void Outline::arrangeChildren(SiteId site) {
       while (end < children.size() && is(children[end], SiteKind::Op)) ++end;
     }
     ItemId parent = site;
-    if (holdsModules && end - first >= kShortestGroup) {
+    if (holdsModules && end - first >= shortestGroup) {
       parent = size();
       items_.push_back({.label = formatCount(static_cast<int64_t>(end - first), "op")});
       adopt(site, parent);

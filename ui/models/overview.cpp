@@ -92,6 +92,9 @@ void Overview::readCall(const CallEvent& call) {
     }
   }
   Trouble trouble = read_.judge.judge(call, kind);
+  // Attention makes its own mask inside. An infinity that does harm there shows as a NaN, or in the op's result.
+  const bool isInsideComposite = kind == SiteKind::Op && outline_->sites()[site].plainType.empty();
+  if (isInsideComposite && trouble.mark == Mark::Infinity) trouble = {};
   if (const auto waiting = read_.lossyCasts.find(site); waiting != read_.lossyCasts.end()) {
     std::erase_if(waiting->second, [&](const CastEvent* cast) {
       if (cast->place.call != call.place.call) return false;

@@ -5,7 +5,6 @@
 
 #include "ui/models/roles.h"
 #include "ui/theme/format.h"
-#include "ui/theme/theme.h"
 
 namespace hookscope::ui {
 namespace {
@@ -100,11 +99,6 @@ QVariant SiteTreeModel::data(const QModelIndex& index, int role) const {
   if (role == SiteRole) return outline_->isSite(item) ? item : kNoSite;
   if (role == Qt::ToolTipRole) return plainTooltip(overview_.describe(item));
   if (column == NameColumn) return role == Qt::DisplayRole ? (*outline_)[item].label : QVariant();
-  if (role == Qt::ForegroundRole) return colours().muted;
-  if (role == Qt::FontRole) return smallFont();
-  if (role == Qt::TextAlignmentRole) {
-    return static_cast<int>(Qt::AlignVCenter | (column == TimeColumn ? Qt::AlignRight : Qt::AlignLeft));
-  }
   if (role != Qt::DisplayRole && role != DTypeRole) return {};
   const Summary summary = overview_.summary(item);
   if (column == DTypeColumn && summary.dtype) {

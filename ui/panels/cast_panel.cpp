@@ -92,9 +92,10 @@ CastPanel::CastPanel(ViewState& state, QWidget* parent)
   table_->setModel(filter_);
   table_->setItemDelegate(new RowDelegate(table_));
   table_->setItemDelegateForColumn(CastModel::OpColumn, new OpDelegate(overview, table_));
+  table_->setItemDelegateForColumn(CastModel::ModuleColumn, new RowDelegate(table_, Qt::ElideLeft));
+  table_->setItemDelegateForColumn(CastModel::ReasonColumn, new RowDelegate(table_, Qt::ElideRight));
   table_->setRootIsDecorated(false);
   table_->setUniformRowHeights(true);
-  table_->setTextElideMode(Qt::ElideMiddle);
   table_->header()->setSortIndicator(-1, Qt::AscendingOrder);
   table_->header()->setSortIndicatorClearable(true);
   table_->setSortingEnabled(true);
@@ -189,7 +190,7 @@ void CastPanel::resizeEvent(QResizeEvent* event) {
   QWidget::resizeEvent(event);
   // The least width of each column, and its share of what is left over.
   constexpr std::array<std::pair<int, double>, CastModel::ReasonColumn> kWidths{
-      {{76, 0.15}, {100, 0.3}, {84, 0.2}, {66, 0}, {42, 0}, {38, 0}, {106, 0.1}}};
+      {{66, 0.1}, {142, 0.3}, {62, 0.15}, {66, 0}, {40, 0}, {36, 0}, {92, 0.15}}};
   const int spare = std::max(0, width() - 640);
   for (int column = 0; column < CastModel::ReasonColumn; ++column) {
     table_->setColumnWidth(column, kWidths[column].first + static_cast<int>(spare * kWidths[column].second));

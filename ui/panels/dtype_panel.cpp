@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "ui/models/overview.h"
 #include "ui/theme/format.h"
@@ -33,11 +32,12 @@ void DTypePanel::findCasts(const std::vector<Layer>& layers) {
 
 QString DTypePanel::plot(const std::vector<Layer>& layers, ChartData& data) {
   findCasts(layers);
-  std::set<Phase> phases;
-  for (const CastEvent* cast : state().trace()->all().casts) phases.insert(cast->place.phase);
-  if (phases.contains(Phase::Backward)) data.lanes << "backward casts";
-  if (!phases.empty()) data.lanes << "casts";
-  const auto forwardLane = static_cast<double>(data.lanes.size() - 1);
+  std::map<std::pair<Phase, DType>, double, std::greater<>> castLaneOf;
+  for (const CastEvent* cast : state().trace()->all().casts) castLaneOf[{cast->place.phase, cast->to}];
+  for (auto& [kind, lane] : castLaneOf) {
+    lane = static_cast<double>(data.lanes.size());
+    data.lanes << (kind.first == Phase::Forward ? "cast to " : "grad to ") + shortName(kind.second);
+  }
   std::map<DType, double> laneOf;
   for (const Layer& layer : layers) laneOf[layer.outputs.front()->dtype];
   for (auto& [dtype, lane] : laneOf) {
@@ -53,12 +53,9 @@ QString DTypePanel::plot(const std::vector<Layer>& layers, ChartData& data) {
     data.series[0].points << QPointF(x, laneOf[dtype]);
     addDot(data, dtype, {x, laneOf[dtype]});
     for (const CastEvent* cast : casts_[i]) {
-      // Widening casts stand a little above their lane and narrowing ones below, so neither hides the other.
-      const double lane = cast->place.phase == Phase::Forward ? forwardLane : 0;
-      const double y = lane + (bytesInFile(cast->to) > bytesInFile(cast->from) ? 0.2 : -0.2);
+      const QPointF at(x, castLaneOf[{cast->place.phase, cast->to}]);
       const Trouble trouble = troubleOfCast(*cast, findCall(*state().trace(), cast->place.site, cast->place.call));
-      data.markers.push_back(
-          {{x, trouble ? lane : y}, trouble ? trouble.mark : Mark::Cast, trouble ? QColor() : colourOf(cast->to)});
+      data.markers.push_back({at, trouble ? trouble.mark : Mark::Cast, trouble ? QColor() : colourOf(cast->to)});
     }
   }
   std::stable_partition(data.markers.begin(), data.markers.end(), [](const auto& m) { return m.mark == Mark::Cast; });

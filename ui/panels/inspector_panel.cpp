@@ -19,14 +19,19 @@
 namespace hookscope::ui {
 namespace {
 
-/// An op's own stack; for a module, that of its first op.
-const std::vector<SourceLine>* sourceOf(const SiteTree& sites, SiteId site) {
+/// An op's own stack. For a module, the frames that all its ops share, which end where it is called.
+std::vector<SourceLine> sourceOf(const SiteTree& sites, SiteId site) {
   if (sites[site].kind == SiteKind::Value && sites[sites[site].parent].kind == SiteKind::Op) site = sites[site].parent;
-  if (!sites[site].source.empty()) return &sites[site].source;
-  for (const SiteId child : sites[site].children) {
-    if (!sites[child].source.empty()) return &sites[child].source;
+  if (sites[site].kind != SiteKind::Module) return sites[site].source;
+  std::optional<std::vector<SourceLine>> shared;
+  const auto isSame = [](const SourceLine& a, const SourceLine& b) { return a.line == b.line && a.file == b.file; };
+  for (SiteId inner = site; inner < std::ssize(sites); ++inner) {
+    const std::vector<SourceLine>& stack = sites[inner].source;
+    if (stack.empty() || !isWithin(sites, inner, site)) continue;
+    if (!shared) shared = stack;
+    shared->erase(std::ranges::mismatch(*shared, stack, isSame).in1, shared->end());
   }
-  return nullptr;
+  return shared.value_or(std::vector<SourceLine>());
 }
 
 /// The innermost frame that is the model's own: a user knows that one, and not torch.nn's.
@@ -44,7 +49,7 @@ int firstRow(const std::vector<CallEntry>& entries, const QString& chosenKey) {
   const auto rankOf = [&](const CallEntry& entry) {
     if (entry.key() == chosenKey) return 4;
     if (!entry.tensor) return 0;
-    if (entry.edited) return 3;
+    if (entry.edited && entry.edited->statistics.count > 1) return 3;
     return !entry.hook && entry.label.startsWith("output") ? 2 : 1;
   };
   const auto best = std::max_element(entries.begin(), entries.end(),
@@ -103,7 +108,6 @@ InspectorPanel::InspectorPanel(ViewState& state, QWidget* parent)
   list_->setHeaderHidden(true);
   list_->setRootIsDecorated(false);
   list_->setUniformRowHeights(true);
-  list_->setTextElideMode(Qt::ElideMiddle);
   list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   list_->header()->setStretchLastSection(false);
   list_->header()->setSectionResizeMode(CallEntryModel::LabelColumn, QHeaderView::Stretch);
@@ -163,10 +167,10 @@ void InspectorPanel::showHeading(SiteId site) {
   facts.removeAll(QString());
   kind_->setLine(facts.join(" · "));
 
-  if (const auto* stack = sourceOf(outline.sites(), site)) {
+  if (const auto stack = sourceOf(outline.sites(), site); !stack.empty()) {
     QStringList frames;
-    for (const SourceLine& frame : *stack) frames << placeOf(frame) + "\n    " + toQt(frame.code);
-    const SourceLine& frame = ownFrame(*stack);
+    for (const SourceLine& frame : stack) frames << placeOf(frame) + "\n    " + toQt(frame.code);
+    const SourceLine& frame = ownFrame(stack);
     source_->setLine(placeOf(frame).section('/', -1) + "  " + toQt(frame.code), frames.join('\n'));
   } else {
     source_->setLine({});
@@ -181,7 +185,7 @@ void InspectorPanel::showHeading(SiteId site) {
     setTone(*status_, Tone::Warning);
   } else {
     const bool isInside = trouble && trouble.site != site;
-    status_->setLine((isInside ? outline.fullName(trouble.site) + ": " : "") + trouble.text);
+    status_->setLine(trouble.text + (isInside ? ", at " + outline.fullName(trouble.site) : ""));
     setTone(*status_, trouble.isAlarm() ? Tone::Danger : Tone::Warning);
   }
 

@@ -1,7 +1,6 @@
 #include "ui/panels/model_tree_panel.h"
 
 #include <QBoxLayout>
-#include <QHeaderView>
 #include <QKeyEvent>
 #include <QLineEdit>
 #include <QPainter>
@@ -18,25 +17,29 @@ namespace hookscope::ui {
 namespace {
 
 constexpr int kMostBadges = 3;
+constexpr int kSignWidth = kBadgeSize + 1;
+constexpr int kDotWidth = 7;
 
-/// Draws a name with its class, and at its right the item's hooks and health.
-class NameDelegate : public RowDelegate {
+/// Draws a whole row. Facts line up in columns, but a long name takes the room of the time, then of the shape.
+class SiteDelegate : public RowDelegate {
  public:
-  NameDelegate(const Overview& overview, QTreeView& tree) : RowDelegate(&tree), overview_(overview), tree_(tree) {}
+  SiteDelegate(const Overview& overview, QTreeView& tree) : RowDelegate(&tree), overview_(overview), tree_(tree) {}
 
   void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
     if (option.state.testFlag(QStyle::State_Selected)) painter->fillRect(option.rect, colours().selection);
     const Outline& outline = *overview_.outline();
     const ItemId item = SiteTreeModel::itemOf(index);
     QRect box = option.rect.adjusted(2, 0, -2, 0);
-    painter->save();
-    paintSigns(*painter, box, item, !tree_.isExpanded(index));
-
     const bool isModule = outline.is(item, SiteKind::Module);
+    const bool isFolded = !tree_.isExpanded(index);
     QFont font = option.font;
     font.setWeight(isModule ? QFont::Medium : QFont::Normal);
     font.setItalic(outline.is(item, SiteKind::Value));
     const QFontMetrics metrics(font);
+    painter->save();
+    paintFacts(*painter, box, index, metrics.horizontalAdvance(outline[item].label) + widthOfSigns(item, isFolded) + 2);
+    paintSigns(*painter, box, item, isFolded);
+
     const QString name = metrics.elidedText(outline[item].label, Qt::ElideMiddle, box.width());
     painter->setFont(font);
     painter->setPen(isModule ? colours().text : blend(colours().text, colours().muted, 0.7));
@@ -55,29 +58,66 @@ class NameDelegate : public RowDelegate {
   }
 
  private:
+  /// Takes their room from the right of `box`, leaving `needed` if it can.
+  static void paintFacts(QPainter& painter, QRect& box, const QModelIndex& index, int needed) {
+    painter.setFont(smallFont());
+    painter.setPen(colours().muted);
+    const QFontMetrics metrics(smallFont());
+    const QString shape = index.siblingAtColumn(SiteTreeModel::ShapeColumn).data().toString();
+    const int timeWidth = metrics.horizontalAdvance("888 µs") + 6;
+    const int shapeWidth = metrics.horizontalAdvance(shape) + 4;
+    const int shapeColumn = std::max(shapeWidth, std::min(metrics.horizontalAdvance("8×88×88×88"), box.right() / 4));
+    const int spare = box.width() - needed - (kChipWidth + 6);
+    const auto write = [&](const QString& text, int width, Qt::Alignment side) {
+      box.setRight(box.right() - width);
+      painter.drawText(QRect(box.right() + 1, box.top(), width, box.height()),
+                       static_cast<int>(side | Qt::AlignVCenter), text);
+    };
+    if (spare >= timeWidth + shapeWidth) {
+      write(index.siblingAtColumn(SiteTreeModel::TimeColumn).data().toString(), timeWidth, Qt::AlignRight);
+      write(shape, std::min(shapeColumn, spare - timeWidth), Qt::AlignLeft);
+    } else if (spare >= shapeWidth) {
+      write(shape, shapeWidth, Qt::AlignRight);
+    }
+    box.setRight(box.right() - kChipWidth - 6);
+    if (const QVariant dtype = index.siblingAtColumn(SiteTreeModel::DTypeColumn).data(DTypeRole); dtype.isValid()) {
+      paintDTypeChip(painter, {box.right() + 3 + kChipWidth / 2.0, box.center().y() + 1.0},
+                     static_cast<DType>(dtype.toInt()));
+    }
+  }
+
+  int widthOfSigns(ItemId item, bool isFolded) const {
+    const int badges = std::min(kMostBadges, static_cast<int>(overview_.hooksAt(item).size()));
+    const int marks = (overview_.trouble(item, isFolded) ? 1 : 0) + (showsPause(item, isFolded) ? 1 : 0);
+    const int dots = isFolded ? static_cast<int>(overview_.hooksInside(item).size()) : 0;
+    return (badges + marks) * kSignWidth + dots * kDotWidth;
+  }
+
+  bool showsPause(ItemId item, bool isFolded) const {
+    const ItemId paused = overview_.pausedItem();
+    return paused == item || (isFolded && overview_.outline()->holds(item, paused));
+  }
+
   /// Takes their room from the right of `box`.
   void paintSigns(QPainter& painter, QRect& box, ItemId item, bool isFolded) const {
     const auto take = [&](int width) {
       box.setRight(box.right() - width);
       return QPointF(box.right() + 1 + width / 2.0, box.center().y() + 1);
     };
-    if (const Trouble& trouble = overview_.trouble(item, isFolded)) paintMark(painter, take(14), trouble.mark);
+    if (const Trouble& trouble = overview_.trouble(item, isFolded)) paintMark(painter, take(kSignWidth), trouble.mark);
     if (isFolded) {
       painter.setRenderHint(QPainter::Antialiasing);
       painter.setPen(Qt::NoPen);
       for (const HookMark& hook : overview_.hooksInside(item)) {
         painter.setBrush(colourOf(hook.kind));
-        painter.drawEllipse(take(7), 2.5, 2.5);
+        painter.drawEllipse(take(kDotWidth), 2.5, 2.5);
       }
     }
     const auto& hooks = overview_.hooksAt(item);
     for (int i = std::min(kMostBadges, static_cast<int>(hooks.size())) - 1; i >= 0; --i) {
-      paintHookBadge(painter, take(kBadgeSize + 2), hooks[i].kind, hooks[i].enabled, hooks[i].edits, hooks[i].pauses);
+      paintHookBadge(painter, take(kSignWidth), hooks[i].kind, hooks[i].enabled, hooks[i].edits, hooks[i].pauses);
     }
-    const ItemId paused = overview_.pausedItem();
-    if (paused == item || (isFolded && overview_.outline()->holds(item, paused))) {
-      paintMark(painter, take(14), Mark::Paused);
-    }
+    if (showsPause(item, isFolded)) paintMark(painter, take(kSignWidth), Mark::Paused);
   }
 
   const Overview& overview_;
@@ -117,17 +157,12 @@ ModelTreePanel::ModelTreePanel(ViewState& state, QWidget* parent)
   tree_->setObjectName("modelTree");
   tree_->setAccessibleName("Model tree");
   tree_->setModel(model_);
-  tree_->setItemDelegate(new RowDelegate(tree_));
-  tree_->setItemDelegateForColumn(SiteTreeModel::NameColumn, new NameDelegate(overview_, *tree_));
+  tree_->setItemDelegate(new SiteDelegate(overview_, *tree_));
+  for (int column = 1; column < SiteTreeModel::ColumnCount; ++column) tree_->hideColumn(column);
   tree_->setHeaderHidden(true);
   tree_->setUniformRowHeights(true);
   tree_->setIndentation(11);
-  tree_->setTextElideMode(Qt::ElideLeft);
   tree_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  tree_->header()->setStretchLastSection(false);
-  tree_->header()->setMinimumSectionSize(10);
-  tree_->header()->setSectionResizeMode(SiteTreeModel::NameColumn, QHeaderView::Stretch);
-  tree_->viewport()->installEventFilter(this);
   search_->installEventFilter(this);
 
   connect(tree_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this](const QItemSelection& rows) {
@@ -147,9 +182,7 @@ ModelTreePanel::ModelTreePanel(ViewState& state, QWidget* parent)
   connect(search_, &QLineEdit::textChanged, this, &ModelTreePanel::search);
   connect(&overview_, &Overview::outlineChanged, this, &ModelTreePanel::showModel);
   connect(&state, &ViewState::selectionChanged, this, &ModelTreePanel::showSelection);
-  connect(&state, &ViewState::traceGrew, this, [this] {
-    if (state_.trace()->state() != Trace::State::Running) fitColumns();
-  });
+  connect(&overview_, &Overview::changed, tree_->viewport(), qOverload<>(&QWidget::update));
   showModel();
 }
 
@@ -168,7 +201,6 @@ void ModelTreePanel::showModel() {
   const QSignalBlocker quiet(search_);
   search_->clear();
   search();
-  fitColumns();
 }
 
 void ModelTreePanel::search() {
@@ -201,26 +233,7 @@ void ModelTreePanel::showSelection() {
   }
 }
 
-void ModelTreePanel::fitColumns() {
-  const QFontMetrics metrics(smallFont());
-  if (const auto& outline = overview_.outline()) {
-    shapeWidth_ = 0;
-    for (ItemId item = 0; item < outline->size(); ++item) {
-      const Summary summary = overview_.summary(item);
-      if (outline->is(item, SiteKind::Module) || summary.hasRun) {
-        shapeWidth_ = std::max(shapeWidth_, metrics.horizontalAdvance(summary.shape) + 10);
-      }
-    }
-  }
-  const int width = tree_->viewport()->width();
-  tree_->setColumnWidth(SiteTreeModel::DTypeColumn, kChipWidth + 3);
-  tree_->setColumnWidth(SiteTreeModel::ShapeColumn, std::min(shapeWidth_, width / 4));
-  tree_->setColumnWidth(SiteTreeModel::TimeColumn, metrics.horizontalAdvance("888 µs") + 10);
-  tree_->setColumnHidden(SiteTreeModel::TimeColumn, width < 270);
-}
-
 bool ModelTreePanel::eventFilter(QObject* watched, QEvent* event) {
-  if (watched != search_ && event->type() == QEvent::Resize) fitColumns();
   if (watched != search_ || event->type() != QEvent::KeyPress) return false;
   const int key = static_cast<QKeyEvent*>(event)->key();
   if (key == Qt::Key_Escape && !search_->text().isEmpty()) {

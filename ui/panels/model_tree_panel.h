@@ -29,7 +29,6 @@ class ModelTreePanel : public QWidget {
   void showModel();
   void search();
   void showSelection();
-  void fitColumns();
 
   ViewState& state_;
   Overview& overview_;
@@ -38,7 +37,6 @@ class ModelTreePanel : public QWidget {
   QTreeView* tree_;
   EmptyNote* note_;
   std::set<int> opened_;  ///< The items to open again when a search ends.
-  int shapeWidth_ = 0;
   bool isFollowing_ = false;
 };
 

@@ -2,9 +2,12 @@
 
 #include <QApplication>
 #include <QFontDatabase>
+#include <QPainter>
 #include <QPalette>
 #include <QProcess>
+#include <QProxyStyle>
 #include <QStyleHints>
+#include <QStyleOption>
 #include <QToolTip>
 #include <array>
 
@@ -40,6 +43,35 @@ const Colours kDark{.isDark = true,
                     .success = 0x4cc79a,
                     .paused = 0xf5c542};
 const Colours* current = &kLight;
+
+/// Fusion without its gradients, and with outlines that show on a dark background.
+class FlatStyle : public QProxyStyle {
+ public:
+  FlatStyle() : QProxyStyle("Fusion") {}
+
+  void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
+                     const QWidget* widget) const override {
+    const Colours& c = *current;
+    const auto paintBox = [&](const QColor& outline, const QBrush& fill, double radius) {
+      painter->save();
+      painter->setRenderHint(QPainter::Antialiasing);
+      painter->setPen(option->state.testFlags(State_HasFocus | State_KeyboardFocusChange) ? c.accent : outline);
+      painter->setBrush(fill);
+      painter->drawRoundedRect(QRectF(option->rect).adjusted(0.5, 0.5, -0.5, -0.5), radius, radius);
+      painter->restore();
+    };
+    if (element == PE_PanelScrollAreaCorner) {
+      painter->fillRect(option->rect, c.base);
+    } else if (element == PE_PanelButtonCommand) {
+      const bool isHovered = option->state.testFlags(State_MouseOver | State_Enabled);
+      const bool isDown = option->state.testAnyFlags(State_Sunken | State_On);
+      paintBox(c.line, isDown ? c.selection : blend(c.raised, c.muted, isHovered ? 0.1 : 0), 4);
+    } else {
+      QProxyStyle::drawPrimitive(element, option, painter, widget);
+      if (element == PE_IndicatorCheckBox) paintBox(blend(c.line, c.muted, 0.5), Qt::NoBrush, 1);
+    }
+  }
+};
 
 bool systemIsDark() {
   const QString forced = qEnvironmentVariable("HOOKSCOPE_THEME").toLower();
@@ -156,7 +188,7 @@ void applyTheme(QApplication& application, ColourScheme scheme) {
                                  [&application] { applyTheme(application); });
   }
 #endif
-  if (application.styleSheet().isEmpty()) QApplication::setStyle("Fusion");
+  if (application.styleSheet().isEmpty()) QApplication::setStyle(new FlatStyle);
   QFont font = QApplication::font();
   if (QFontDatabase::hasFamily("Inter")) font.setFamily("Inter");
   font.setPointSizeF(9);

@@ -213,7 +213,7 @@ void Chart::paintCursors(QPainter& painter) const {
   if (selected_) {
     const double left = axes.pixelX(selected_->low);
     const double right = axes.pixelX(selected_->high);
-    paintColumn(left, right, withAlpha(colours().accent, right - left < 6 ? 0.45 : 0.13));
+    paintColumn(left, right, withAlpha(colours().accent, right - left < 6 ? 0.45 : 0.1));
   }
   if (hoveredPixel_) paintColumn(*hoveredPixel_, *hoveredPixel_, colours().line);
   if (paused_ && axes.x.contains(*paused_)) {

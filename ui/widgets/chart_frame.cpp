@@ -58,7 +58,7 @@ void ChartFrame::paintZones(QPainter& painter) const {
       labelEnd = left + width + 4;
       continue;
     }
-    if (!isShaded && box.width() > 3) painter.fillRect(box, withAlpha(colours().muted, 0.055));
+    if (!isShaded && box.width() > 3) painter.fillRect(box, withAlpha(colours().muted, 0.04));
     const double left = box.center().x() - width / 2;
     if (left < labelEnd || left + width > plot.right() + 10) continue;
     painter.setPen(colours().muted);

@@ -164,7 +164,7 @@ void RowDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, c
   painter->setFont(cell.font);
   painter->setPen(cell.palette.color(QPalette::Text));
   painter->drawText(box, static_cast<int>(cell.displayAlignment) | Qt::TextSingleLine,
-                    QFontMetrics(cell.font).elidedText(cell.text, cell.textElideMode, box.width()));
+                    QFontMetrics(cell.font).elidedText(cell.text, elision_, box.width()));
   painter->restore();
 }
 

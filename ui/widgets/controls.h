@@ -80,9 +80,13 @@ class RowDelegate : public QStyledItemDelegate {
  public:
   static constexpr int kRowHeight = 21;
 
-  using QStyledItemDelegate::QStyledItemDelegate;
+  explicit RowDelegate(QObject* parent, Qt::TextElideMode elision = Qt::ElideMiddle)
+      : QStyledItemDelegate(parent), elision_(elision) {}
   void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override;
   QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override;
+
+ private:
+  Qt::TextElideMode elision_;
 };
 
 /// Turns a burst of requests into a few calls a second.

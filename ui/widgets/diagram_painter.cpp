@@ -141,7 +141,8 @@ void DiagramPainter::paintFrame(QPainter& painter, const Diagram::Box& box) cons
   if (box.item == selected) pen = QPen(c.accent, 2.2);
   if (!flow.outline->isSite(box.item)) pen.setStyle(Qt::DashLine);
   painter.setPen(pen);
-  painter.setBrush(isOpen ? withAlpha(c.muted, 0.055) : blend(c.base, tint, box.kind == Kind::Folded ? 0.13 : 0.04));
+  painter.setBrush(isOpen ? blend(c.base, c.muted, box.depth % 2 == 0 ? 0.06 : 0.01)
+                          : blend(c.base, tint, box.kind == Kind::Folded ? 0.13 : 0.04));
   const double radius = flow.outline->is(box.item, SiteKind::Value) ? 12 : (isOpen ? 7 : 5);
   painter.drawRoundedRect(box.rect, radius, radius);
 }
@@ -163,8 +164,6 @@ void DiagramPainter::paintText(QPainter& painter, const Diagram::Box& box) const
     title.setRight(title.right() - 13);
   }
   const QString time = summary.seconds ? formatSeconds(*summary.seconds) : QString();
-  painter.setFont(sceneFont(10));
-  if (isOpen) write(painter, title, time, c.muted, Qt::AlignRight);
   painter.setFont(sceneFont(12, flow.outline->is(box.item, SiteKind::Module) ? QFont::DemiBold : QFont::Normal));
   write(painter, title, flow.outline->title(box.item), c.text);
   painter.setFont(sceneFont(10));
@@ -172,7 +171,10 @@ void DiagramPainter::paintText(QPainter& painter, const Diagram::Box& box) const
   if (!flow.outline->is(box.item, SiteKind::Op) && painter.fontMetrics().horizontalAdvance(kind) < title.width()) {
     write(painter, title, kind, c.muted);
   }
-  if (isOpen) return;
+  if (isOpen) {
+    write(painter, title, time.isEmpty() ? time : "· " + time, c.muted);
+    return;
+  }
 
   QRectF facts(box.rect.left() + 7, box.rect.top() + 20, box.rect.width() - 14, 14);
   write(painter, facts, time, c.muted, Qt::AlignRight);

@@ -25,6 +25,8 @@ QColor rampColour(double share, bool isSigned, bool isDark) {
   constexpr Ramp kLight{0x0b4a8f, 0x5aa3d8, 0xf7f7f7, 0xf0a23c, 0x9c4400};
   constexpr Ramp kDark{0xa9dcff, 0x2f7fc4, 0x1b1d22, 0xc47416, 0xffdc9a};
   const Ramp& ramp = isSigned ? (isDark ? kDark : kLight) : kViridis;
+  // Activations have long tails, so more of the ramp goes to what is near zero.
+  if (isSigned) share = 0.5 + std::copysign(std::pow(std::abs(2 * share - 1), 0.6), share - 0.5) / 2;
   const double at = std::clamp(share, 0.0, 1.0) * 4;
   const int stop = std::min(static_cast<int>(at), 3);
   return blend(ramp[stop], ramp[stop + 1], at - stop);

@@ -13,7 +13,7 @@
 namespace hookscope::ui {
 namespace {
 
-constexpr int kAxesPerRow = 3;
+constexpr int kAxesPerRow = 4;
 
 }  // namespace
 
