@@ -230,6 +230,7 @@ LAYOUT = [
     Case("triangles", lambda x, m: (x.tril(-1), x.triu(2), m.tril()), CUBE, MASK),
     Case("unfold", lambda x: (x.unfold(2, 2, 1), x.transpose(0, 1).unfold(0, 2, 2)), CUBE),
     Case("as_strided", lambda x: x.as_strided((3, 3), (2, 1), 1), X),
+    Case("as_strided-cloned", lambda x: x.t().contiguous().as_strided((3, 3), (2, 1)), X),
     Case("as_strided-transposed", lambda x: x.t().as_strided((3, 3), (2, 1)), X),
     # PyTorch gives `x` a gradient that finite differences refute, so only that of `y` is compared.
     Case(
@@ -299,6 +300,14 @@ INDEXING = [
         PLACES,
         X,
         normal(2, 4),
+    ),
+    Case(
+        "embedding_bag-forward",
+        lambda w, i, o: aten._embedding_bag_forward_only(w, i, o)[0],
+        X,
+        PLACES[0],
+        t(0, 3),
+        gradient=False,
     ),
     Case("histc", lambda x: (x.histc(4), x.histc(3, 0, 3)), KINKS, gradient=False),
     Case("one_hot", lambda i: F.one_hot(i, 5), PLACES),
@@ -421,6 +430,7 @@ SIZES = [
         normal(7, 2),
         dynamic=True,
     ),
+    Case("sym_numel", lambda x: x * aten.sym_numel(x), normal(7, 2), dynamic=True),
     Case("item", lambda x, i: (x * i.max().item(), x + x.max().item()), X, INTS),
 ]
 
@@ -437,6 +447,7 @@ DRAWS = [
     (lambda x: torch.randn(COUNT), 0, 1),
     (torch.randn_like, 0, 1),
     (lambda x: x.clone().normal_(1, 2), 1, 2),
+    (lambda x: aten.normal_functional(x, 1, 2), 1, 2),
     (lambda x: torch.normal(x, 3), 0.25, 3),
     (lambda x: torch.randint(2, 5, (COUNT,)), 3, (2 / 3) ** 0.5),
     (lambda x: torch.randint_like(x, 2), 0.5, 0.5),

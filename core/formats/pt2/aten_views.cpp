@@ -37,7 +37,7 @@ Tensor unflatten(const Arguments& a) {
 }
 
 Tensor moveAxes(const Arguments& a) {
-  const Tensor x = a["self"];
+  Tensor x = a["self"];
   const Ints sources = a.ints("source");
   const Ints targets = a.ints("destination");
   if (sources.size() != targets.size()) fail("axes {} cannot move to {}", toString(sources), toString(targets));
