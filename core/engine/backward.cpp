@@ -54,6 +54,7 @@ class BackwardPass {
 
   std::vector<uint32_t> wantedSlots() const {
     std::vector<uint32_t> slots;
+    slots.reserve(kept_.size() + history_.gradientWatches.size());
     for (const auto& [slot, site] : kept_) slots.push_back(slot);
     for (const GradientWatch& watch : history_.gradientWatches) slots.push_back(watch.slot);
     return slots;
