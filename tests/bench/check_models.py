@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / "app/python"), str(ROOT / "tests/frameworks")]
 
 import transformers
+from torch import nn
 
 import agreement
 import application
@@ -40,12 +41,18 @@ def check(name: str, folder: Path) -> bool:
         model.config.use_cache = False
     with tempfile.TemporaryDirectory() as scratch:
         errors = agreement.measure(model, inputs, file, Path(scratch))
-    passed = {key: error <= agreement.limit(key) for key, error in errors.items()}
-    # A ReLU whose input rounds to the other side of zero moves a gradient by a finite step, in
-    # any float32 implementation. PyTorch's own error tells that from a fault; it excuses nothing.
-    own = {} if all(passed.values()) else agreement.pytorch_own_errors(model, inputs)
+        passed = {key: error <= agreement.limit(key) for key, error in errors.items()}
+        # A ReLU whose input rounds to the other side of zero moves a gradient by a finite step, in
+        # any float32 implementation. These two figures tell that from a fault; they excuse nothing.
+        own, shared = {}, {}
+        if not all(passed.values()):
+            own = agreement.pytorch_own_errors(model, inputs)
+            if any(isinstance(module, nn.ReLU) for module in model.modules()):
+                shared = agreement.errors_with_shared_relu_signs(model, inputs, file, Path(scratch))
     for key, error in errors.items():
         verdict = "ok" if passed[key] else f"TOO LARGE (PyTorch against float64: {own[key]:.1e})"
+        if not passed[key] and key in shared:
+            verdict += f" (with the same ReLU signs: {shared[key]:.1e})"
         print(f"{name:9} {key:42} {error:8.1e}  limit {agreement.limit(key):.0e}  {verdict}")
     return all(passed.values())
 

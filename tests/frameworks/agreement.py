@@ -1,7 +1,9 @@
 """How closely the application's outputs and gradients agree with eager PyTorch's."""
 
 import copy
+import itertools
 
+import torch
 from torch import nn
 
 import application
@@ -41,12 +43,37 @@ def pytorch_own_errors(model, inputs):
     return application.errors(EagerSession(session).run(model, inputs).arrays(), exact)
 
 
+def errors_with_shared_relu_signs(model, inputs, file, folder):
+    """As measure(), but each of PyTorch's ReLUs passes the elements that the application's did."""
+    hook = {"name": "relu", "kind": "forward", "at": "class:ReLU", "capture": "tensor"}
+    actual = _run_application(model, inputs, file, folder, hook=[hook])
+    twin = copy.deepcopy(model)
+    for path, module in twin.named_modules():
+        if isinstance(module, nn.ReLU):
+            module.forward = _gate(actual, path)
+    return _errors(actual, twin, inputs)
+
+
 def measure(model, inputs, file, folder):
     """The error of each output and gradient, by its key in tensors.npz."""
+    return _errors(_run_application(model, inputs, file, folder), model, inputs)
+
+
+def _gate(captures, path):
+    calls = itertools.count()
+    return lambda x: x * torch.from_numpy(captures[f"relu/{path}/{next(calls)}/output.0"] > 0)
+
+
+def _run_application(model, inputs, file, folder, **more):
     session = {
         "model": str(file.resolve()),
         "inputs": application.input_file(inputs, folder),
         "backward": _backward(model, inputs),
+        **more,
     }
-    actual, _ = application.run_session(session, folder)
-    return application.errors(actual, EagerSession(session).run(model, inputs).arrays())
+    return application.run_session(session, folder)[0]
+
+
+def _errors(actual, model, inputs):
+    eager = EagerSession({"backward": _backward(model, inputs)})
+    return application.errors(actual, eager.run(model, inputs).arrays())
