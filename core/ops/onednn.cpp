@@ -1,7 +1,5 @@
 #include "core/ops/onednn.h"
 
-#include <omp.h>
-
 #include <map>
 #include <mutex>
 #include <oneapi/dnnl/dnnl.hpp>
@@ -9,6 +7,7 @@
 #include "core/base/cache.h"
 #include "core/base/error.h"
 #include "core/base/memory.h"
+#include "core/base/threads.h"
 #include "core/ops/layout.h"
 
 namespace hookscope::ops::onednn {
@@ -138,7 +137,7 @@ Plan makePlan(const Convolution& convolution, Pass pass) {
 
 std::shared_ptr<const Plan> planFor(const Convolution& convolution, Pass pass) {
   const Window& window = convolution.window;
-  Ints key{static_cast<int64_t>(pass), omp_get_max_threads(), convolution.groups};
+  Ints key{static_cast<int64_t>(pass), threadCount(), convolution.groups};
   for (const Ints* part : {&convolution.input, &convolution.weight, &convolution.output, &window.stride,
                            &window.dilation, &window.padBefore, &window.padAfter}) {
     key.insert(key.end(), part->begin(), part->end());

@@ -135,7 +135,7 @@ void findMaxima(const Cell& cell, int64_t lanes, const T* in, T* __restrict best
   if (indices != nullptr) std::fill_n(indices, lanes, cell.taps.empty() ? 0 : cell.taps[0]);
   for (const int64_t tap : cell.taps) {
     const T* values = in + tap * lanes;
-    const auto wins = [&](int64_t lane) { return (values[lane] > best[lane]) | (values[lane] != values[lane]); };
+    const auto wins = [&](int64_t lane) { return (values[lane] > best[lane]) | isNanValue(values[lane]); };
     if (indices != nullptr) {
       for (int64_t lane = 0; lane < lanes; ++lane) indices[lane] += wins(lane) * (tap - indices[lane]);
     }

@@ -81,7 +81,7 @@ Tensor tripletMargin(const Arguments& a) {
 Tensor poisson(const Arguments& a) {
   const Tensor x = a["input"];
   const Tensor t = a["target"];
-  const Tensor losses = a.flag("log_input") ? exp(x) - t * x : x - t * log(x + a.number("eps"));
+  Tensor losses = a.flag("log_input") ? exp(x) - t * x : x - t * log(x + a.number("eps"));
   if (!a.flag("full")) return losses;
   const Tensor stirling = t * log(t) - t + log(t * (2 * std::numbers::pi)) * 0.5;
   return losses + where(compare(t, Comparison::LessEqual, Tensor::number(1)), Tensor::number(0), stirling);
