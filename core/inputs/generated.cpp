@@ -55,7 +55,9 @@ int64_t rowsIndexedBy(const Model& model, ValueId input) {
   int64_t rows = 0;
   for (const Node& node : graph.nodes) {
     if (!node.op || (node.op->canonical != "embedding" && node.op->canonical != "gather")) continue;
-    const std::vector<ValueId> operands = node.args.leaves();
+    std::vector<ValueId> operands = node.args.leaves();
+    // Paddle puts the ids before the table.
+    if (node.op->canonical == "embedding" && node.args.find("x") != nullptr) std::ranges::reverse(operands);
     if (operands.size() != 2 || graph.origin(operands[1]) != input) continue;
     const ValueId table = graph.origin(operands[0]);
     if (!model.weights.contains(table) || model.weights.shapeOf(table).size() != 2) continue;

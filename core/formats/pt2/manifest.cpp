@@ -1,16 +1,11 @@
 #include "core/formats/pt2/manifest.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/formats/arrays.h"
+#include "core/formats/manifest.h"
 
 namespace hookscope::pt2 {
 namespace {
-
-constexpr int kManifestFormat = 1;
-constexpr const char* kManifest = "hookscope/manifest.json";
-constexpr const char* kTensors = "hookscope/tensors.safetensors";
 
 void applyVariant(const Json& variant, Respelling::Under under, const ProgramReader& program, Graph& graph) {
   graph.knownPrecisions.push_back(under);
@@ -40,40 +35,17 @@ void applyVariant(const Json& variant, Respelling::Under under, const ProgramRea
   }
 }
 
-void readStoredAnswers(const Json& manifest, const Bytes& bytes, Model& model) {
-  std::map<std::string, Tensor> tensors;
-  for (const NamedArray& entry : readSafetensors(bytes)) tensors[entry.name] = entry.array.decode();
-  const auto find = [&](const std::string& key) { return tensors.contains(key) ? tensors[key] : Tensor(); };
-
-  Reference reference{.framework = manifest.value("framework", "PyTorch"), .isRandom = manifest.value("random", false)};
-  std::map<int, std::string> outputNumbers;
-  for (const auto& [key, tensor] : tensors) {
-    const std::string name = key.substr(key.find('/') + 1);
-    if (key.starts_with("input/")) model.exampleInputs[name] = tensor;
-    if (key.starts_with("grad/")) reference.gradients.push_back({name, tensor, find("rows/" + name)});
-    if (key.starts_with("output/")) outputNumbers[std::atoi(name.c_str())] = name;
-  }
-  for (const auto& [position, number] : outputNumbers) {
-    reference.outputs.push_back(find("output/" + number));
-    reference.cotangents.push_back(find("cotangent/" + number));
-  }
-  if (!reference.outputs.empty()) model.reference = std::move(reference);
-}
-
 }  // namespace
 
 Json readManifest(const Archive& archive) {
-  if (!archive.contains(kManifest)) return Json::object();
-  Json manifest = archive.readJson(kManifest);
-  if (const int format = manifest.value("format", 0); format > kManifestFormat) {
-    throw error("it was exported in format {}, and this Hookscope reads up to {}", format, kManifestFormat)
-        .withHint("Update Hookscope.");
-  }
+  if (!archive.contains(kManifestEntry)) return Json::object();
+  Json manifest = archive.readJson(kManifestEntry);
+  checkManifestFormat(manifest);
   return manifest;
 }
 
 void applyManifestToGraph(const Json& manifest, const ProgramReader& program, GraphBuilder& builder) {
-  for (const auto& [path, type] : memberOrEmpty(manifest, "classes").items()) builder.declareModule(path, type);
+  declareClasses(manifest, builder);
   const Json& variants = memberOrEmpty(manifest, "variants");
   for (const auto& [name, under] :
        {std::pair{"float16", Respelling::Under::Float16}, std::pair{"bfloat16", Respelling::Under::BFloat16},
@@ -83,16 +55,7 @@ void applyManifestToGraph(const Json& manifest, const ProgramReader& program, Gr
 }
 
 void applyManifestToModel(const Json& manifest, const Archive& archive, Model& model) {
-  model.isTraining = model.isTraining || manifest.value("training", false);
-  const SiteTree& sites = model.sites();
-  for (const Json& note : memberOrEmpty(manifest, "notes")) {
-    const std::string module = note.value("module", "");
-    const auto site =
-        std::ranges::find_if(sites, [&](const Site& s) { return s.kind == SiteKind::Module && s.name == module; });
-    model.notes.push_back({note.value("kind", ""), note.value("text", ""),
-                           site == sites.end() ? kNoSite : static_cast<SiteId>(site - sites.begin())});
-  }
-  if (archive.contains(kTensors)) readStoredAnswers(manifest, archive.read(kTensors), model);
+  applyManifest(manifest, archive.contains(kManifestTensors) ? archive.read(kManifestTensors) : Bytes(), model);
 }
 
 }  // namespace hookscope::pt2
