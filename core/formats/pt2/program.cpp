@@ -61,6 +61,28 @@ void findOp(const Target& target, Node& node) {
   }
 }
 
+/// Decomposing turns `detach` into `alias` and drops no_grad blocks, but each node still names the call that it is
+/// from.
+void restoreGradientStops(std::string_view torchFunction, Node& node) {
+  if (torchFunction.ends_with(".wrap_with_set_grad_enabled")) node.noGradient = true;
+  const bool isDetach = torchFunction.ends_with(".detach") || torchFunction.ends_with(".detach_");
+  if (isDetach && node.op && node.op->canonical == "alias") node.op = atenTable().find("detach", "default");
+}
+
+/// Export leaves the module out for nodes in a branch. One that is a whole layer is known by its weight.
+std::vector<CallScope> layerOwningWeightOf(const Node& node, const Graph& graph) {
+  constexpr std::string_view kLayers[] = {"linear",    "conv1d",     "conv2d",    "conv3d",
+                                          "embedding", "layer_norm", "group_norm"};
+  constexpr std::string_view kWeight = ".weight";
+  const Operand* weight = node.args.find("weight");
+  if (!node.op || std::ranges::count(kLayers, node.op->canonical) == 0 || weight == nullptr || !weight->isLeaf())
+    return {};
+  const Value& value = graph.values[graph.origin(weight->leaf)];
+  if (value.role != ValueRole::Parameter || !value.name.ends_with(kWeight)) return {};
+  const std::string path = value.name.substr(0, value.name.size() - kWeight.size());
+  return {{fmt::format("{}#{}", path, graph.nodes.size()), path}};
+}
+
 bool isRowMajor(const Ints& sizes, const Ints& strides) {
   uint64_t expected = 1;
   for (size_t axis = std::min(sizes.size(), strides.size()); axis-- > 0;) {
@@ -167,6 +189,8 @@ void ProgramReader::readNode(const Json& json, Scope& scope, Region& region) {
   } else {
     readArguments(json, scope, node);
     findOp(target, node);
+    restoreGradientStops(memberOrEmpty(json, "metadata").value("torch_fn", ""), node);
+    if (origin.calls.empty() && &scope != &main_) origin.calls = layerOwningWeightOf(node, builder_.graph());
   }
   readOutputs(json, scope, node);
 

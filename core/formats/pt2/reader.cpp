@@ -119,6 +119,27 @@ void readSampleInputs(const Archive& archive, Model& model) {
   }
 }
 
+/// Export's symbols (`s72`) say nothing, so those of the inputs are named for what they most likely are.
+void nameDynamicSizes(Graph& graph) {
+  std::map<std::string, std::string> names;
+  std::map<std::string, int> uses;
+  for (const ValueId input : graph.main.inputs) {
+    const std::vector<Dimension> shape = graph.values[input].shape.value_or(std::vector<Dimension>());
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (!shape[axis].isDynamic() || shape[axis].symbol.ends_with(')') || names.contains(shape[axis].symbol)) continue;
+      const std::string later = shape.size() == 2 && graph.values[input].dtype == DType::Int64 ? "length" : "size";
+      const std::string name = axis == 0 && shape.size() > 1 ? "batch" : later;
+      names[shape[axis].symbol] = ++uses[name] == 1 ? name : name + std::to_string(uses[name]);
+    }
+  }
+  for (Value& value : graph.values) {
+    for (size_t axis = 0; value.shape && axis < value.shape->size(); ++axis) {
+      std::string& symbol = (*value.shape)[axis].symbol;
+      if (const auto name = names.find(symbol); name != names.end()) symbol = name->second;
+    }
+  }
+}
+
 void notePlainExport(Model& model) {
   const bool lacksSignatures =
       std::ranges::any_of(model.graph.calls, [](const ModuleCall& call) { return !call.hasSignature; });
@@ -147,6 +168,7 @@ Model readProgram(const Archive& archive) {
   program.readNodes();
   program.readSignatures(inputs, readOutputs(signature.at("output_specs"), program, builder.graph()));
   applyManifestToGraph(manifest, program, builder);
+  nameDynamicSizes(builder.graph());
 
   builder.nestCalls();
   // hookscope.export keeps such names apart while it traces.

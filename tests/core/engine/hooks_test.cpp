@@ -120,6 +120,18 @@ TEST(Composite, InnerOpsTakeHooksButAreNotMatchedByType) {
   EXPECT_THAT(failureOf(runSession(model, hook("forward", "type:softmax", ""))), HasSubstr("softmax"));
 }
 
+TEST(Branch, ModulesFireOnlyInTheOneThatIsTaken) {
+  const auto firing = [](const std::string& x) {
+    const Trace trace = runSession(fixtureModel("cond.pt2"),
+                                   "inputs.x.values = [[" + x + ", 0, 0, 0]]\n" + hook("forward", "*tive", ""));
+    std::vector<std::string> sites;
+    for (const HookEvent* event : trace.all().hooks) sites.push_back(event->siteLabel);
+    return sites;
+  };
+  EXPECT_THAT(firing("9"), ElementsAre("positive"));
+  EXPECT_THAT(firing("-9"), ElementsAre("negative"));
+}
+
 TEST(UnknownOp, EndsTheRunAfterAllThatCameBefore) {
   const Trace trace = runSession(fixtureModel("unknown-op.pt2"), hook("forward", "*", ""));
   EXPECT_THAT(failureOf(trace), AllOf(HasSubstr("unknown-op.pt2"), HasSubstr("example.wobble")));
