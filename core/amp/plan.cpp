@@ -166,6 +166,7 @@ class Planner {
 
   /// Float32's very largest number can only have come from `finfo(dtype)`.
   void respellLimits(const Node& node, NodePrecision& precision) const {
+    if (model_.format.starts_with("ONNX")) return;  // No Python runs again there: the number is what is deployed.
     for (const Operand* group : {&node.args, &node.kwargs}) {
       for (size_t i = 0; i < group->keys.size(); ++i) {
         const Operand& operand = group->items[i];

@@ -1,6 +1,7 @@
 #include "core/formats/load_model.h"
 
 #include "core/base/text.h"
+#include "core/formats/onnx/reader.h"
 #include "core/formats/paddle/reader.h"
 #include "core/formats/pt2/reader.h"
 
@@ -12,7 +13,8 @@ struct Format {
   Model (*read)(const std::shared_ptr<const MappedFile>&);
 };
 
-constexpr Format kFormats[] = {{".pt2", pt2::read}, {".json", paddle::read}, {".pdmodel", paddle::read}};
+constexpr Format kFormats[] = {
+    {".pt2", pt2::read}, {".onnx", onnx::read}, {".json", paddle::read}, {".pdmodel", paddle::read}};
 
 }  // namespace
 

@@ -33,6 +33,17 @@ void requireShape(const Tensor& tensor, const Shape& shape, const char* what) {
   }
 }
 
+/// The loops were laid out by the node's attributes, so a hook's edit of one could not be honoured.
+void requireUnchanged(const Operand& attributes, const Arguments& now) {
+  for (size_t i = 0; i < attributes.keys.size(); ++i) {
+    const Object* given = now.find(attributes.keys[i]);
+    const Constant& was = attributes.items[i].constant;
+    if ((given != nullptr ? given->constant : Constant()) != was) {
+      fail("kwargs['{}'] of a recurrent op is fixed at {} by the file", attributes.keys[i], toString(was));
+    }
+  }
+}
+
 /// The arithmetic of one step in one direction.
 class CellMath {
  public:
@@ -172,15 +183,17 @@ class Expander {
   Expander(CompositeBuilder& body, const Recurrence& recurrence) : body_(body), recurrence_(recurrence) {}
 
   void expand(size_t resultCount) {
-    const Values input = addWithArguments(3, {}, [read = recurrence_.input](const Arguments& a) {
-      const auto [steps, lengths] = read(a);
-      if (steps.rank() != 3) fail("the input must have 3 axes, not shape {}", toString(steps.shape()));
-      requireShape(lengths, {steps.size(1)}, "sequence lengths");
-      for (const int64_t length : lengths.defined() ? lengths.toInts() : Ints()) {
-        if (length < 0 || length > steps.size(0)) fail("a length of {} is outside {} steps", length, steps.size(0));
-      }
-      return Tensors{steps, orEmpty(lengths), Tensor::fromInts({steps.size(0)}, {})};
-    });
+    const Values input =
+        addWithArguments(3, {}, [read = recurrence_.input, traced = body_.kwargs()](const Arguments& a) {
+          requireUnchanged(traced, a.composite());
+          const auto [steps, lengths] = read(a);
+          if (steps.rank() != 3) fail("the input must have 3 axes, not shape {}", toString(steps.shape()));
+          requireShape(lengths, {steps.size(1)}, "sequence lengths");
+          for (const int64_t length : lengths.defined() ? lengths.toInts() : Ints()) {
+            if (length < 0 || length > steps.size(0)) fail("a length of {} is outside {} steps", length, steps.size(0));
+          }
+          return Tensors{steps, orEmpty(lengths), Tensor::fromInts({steps.size(0)}, {})};
+        });
     lengths_ = input[1];
     stepCount_ = input[2];
     ValueId steps = input[0];
@@ -230,10 +243,10 @@ class Expander {
         Parts, extra, [read = recurrence_.pass, layer, direction, gates = math_->gateCount()](const Arguments& a) {
           return checkedParts(read(a, layer, direction), gates, a["$steps"].size(1));
         });
-    const ValueId inputs =
-        body_.add("input" + suffix_, "linear",
-                  [](const Arguments& a) { return Tensors{ops::linear(a["input"], a["weight"], unlessEmpty(a["bias"]))}; },
-                  {{"input", steps}, {"weight", parts[InputWeight]}, {"bias", parts[InputBias]}});
+    const ValueId inputs = body_.add(
+        "input" + suffix_, "linear",
+        [](const Arguments& a) { return Tensors{ops::linear(a["input"], a["weight"], unlessEmpty(a["bias"]))}; },
+        {{"input", steps}, {"weight", parts[InputWeight]}, {"bias", parts[InputBias]}});
 
     const bool isReversed = recurrence_.directions[direction].isReversed;
     const Values last =
@@ -247,7 +260,8 @@ class Expander {
     cells_.push_back(last[1]);
     const auto inTimeOrder = [isReversed](const Arguments& a) {
       const Tensor rows = a.input(0);
-      if (rows.size(0) == 0) return Tensors{ops::zeros({0, a.input(1).size(0), a.input(1).size(1)}, a.input(1).dtype())};
+      if (rows.size(0) == 0)
+        return Tensors{ops::zeros({0, a.input(1).size(0), a.input(1).size(1)}, a.input(1).dtype())};
       return Tensors{isReversed ? ops::flip(rows, {0}) : rows};
     };
     return body_.addHidden(inTimeOrder, Operand::listOf({last[2], last[0]}), 1)[0];
@@ -255,20 +269,24 @@ class Expander {
 
   std::pair<ValueId, ValueId> addCell(ValueId input, ValueId hidden, ValueId cell, const Values& parts) {
     using Named = std::vector<std::pair<std::string, ValueId>>;
-    const auto add = [&](const std::string& name, Tensor (CellMath::*compute)(const Arguments&) const, const Named& args) {
-      return body_.add(name + suffix_, name,
-                       [math = math_, compute](const Arguments& a) { return Tensors{(*math.*compute)(a)}; }, args);
+    const auto add = [&](const std::string& name, Tensor (CellMath::*compute)(const Arguments&) const,
+                         const Named& args) {
+      return body_.add(
+          name + suffix_, name, [math = math_, compute](const Arguments& a) { return Tensors{(*math.*compute)(a)}; },
+          args);
     };
     Named sources{{"input", input}, {"hidden", hidden}, {"weight", parts[HiddenWeight]}, {"bias", parts[HiddenBias]}};
     if (recurrence_.cell == Cell::Gru) {
       const ValueId gates = add("gates", &CellMath::gruGates, sources);
       sources.emplace_back("gates", gates);
       const ValueId candidate = add("candidate", &CellMath::gruCandidate, sources);
-      return {add("hidden", &CellMath::gruHidden, {{"gates", gates}, {"candidate", candidate}, {"hidden", hidden}}), cell};
+      return {add("hidden", &CellMath::gruHidden, {{"gates", gates}, {"candidate", candidate}, {"hidden", hidden}}),
+              cell};
     }
     const ValueId gates = add("gates", &CellMath::gates, sources);
     if (recurrence_.cell != Cell::Lstm) return {add("hidden", &CellMath::plainHidden, {{"gates", gates}}), cell};
-    const ValueId next = add("cell", &CellMath::lstmCell, {{"gates", gates}, {"cell", cell}, {"peepholes", parts[Peepholes]}});
+    const ValueId next =
+        add("cell", &CellMath::lstmCell, {{"gates", gates}, {"cell", cell}, {"peepholes", parts[Peepholes]}});
     return {add("hidden", &CellMath::lstmHidden,
                 {{"gates", gates}, {"cell", next}, {"peepholes", parts[Peepholes]}, {"projection", parts[Projection]}}),
             next};

@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/formats/pt2/aten.h"
 #include "core/formats/pt2/attention.h"
+#include "core/formats/pt2/recurrent.h"
 
 namespace hookscope::pt2 {
 namespace {
@@ -186,6 +187,8 @@ void ProgramReader::readNode(const Json& json, Scope& scope, Region& region) {
     node.args = Operand::listOf(operands);
     node.args.items.insert(node.args.items.begin(), operandIn(scope, inputs.at(0).at("arg")));
     for (const int branch : {1, 2}) node.regions.push_back(readBranch(inputs.at(branch).at("arg"), scope, operands));
+  } else if (target.type == "higher_order.while_loop") {
+    readWhileLoop(json.at("inputs"), scope, node);
   } else {
     readArguments(json, scope, node);
     findOp(target, node);
@@ -202,6 +205,7 @@ void ProgramReader::readNode(const Json& json, Scope& scope, Region& region) {
   if (named != node.outputs.end() && values[*named].isNumber && node.outputs.size() == 1) origin.calls.clear();
   isTraining_ = isTraining_ || runsInTrainMode(node);
   if (target.type == "aten.scaled_dot_product_attention.default") expandAttention(node, builder_);
+  expandIfRecurrent(node, builder_);
 
   const Step step = builder_.addNode(std::move(node), std::move(origin));
   noteAliasing(builder_.graph().nodes[step.index], step.index);
@@ -310,6 +314,48 @@ Region ProgramReader::readBranch(const Json& argument, const Scope& outer, const
   readGraph(inner, region);
   region.outputs = graphOutputs(inner);
   return region;
+}
+
+// Each iteration tests, and then runs the body or nothing, so that the test's ops stand in the graph once.
+void ProgramReader::readWhileLoop(const Json& inputs, const Scope& outer, Node& node) {
+  const auto newValues = [&](size_t count) {
+    std::vector<ValueId> values(count);
+    for (ValueId& value : values) value = builder_.addValue({});
+    return values;
+  };
+  node.kind = Node::Kind::Loop;
+  node.args = operandIn(outer, inputs.at(2).at("arg"));
+  const std::vector<ValueId> states = newValues(node.args.items.size());
+  node.args.items.insert(node.args.items.begin(), {Operand(), Operand::literal(true)});
+
+  std::vector<ValueId> operands = states;
+  operandIn(outer, inputs.at(3).at("arg")).forEachLeaf([&](ValueId value) { operands.push_back(value); });
+  const auto readPart = [&](int position, size_t results) {
+    Scope inner{&inputs.at(position).at("arg").at("as_graph").at("graph"),
+                {},
+                outer.noGradient,
+                outer.autocast,
+                outer.autocastOnCpu};
+    bindNames(inner.graph->at("inputs"), operands, inner.names);
+    Region region;
+    readGraph(inner, region);
+    region.outputs = graphOutputs(inner);
+    if (region.outputs.size() != results)
+      fail("a part of it computes {} values, not {}", region.outputs.size(), results);
+    return region;
+  };
+  Region iteration = readPart(0, 1);
+  Node choice{.kind = Node::Kind::If,
+              .name = "body",
+              .type = node.type,
+              .args = Operand::listOf(iteration.outputs),
+              .outputs = newValues(states.size()),
+              .regions = {readPart(1, states.size()), Region{.outputs = states}}};
+  iteration.inputs = newValues(2);
+  iteration.inputs.insert(iteration.inputs.end(), states.begin(), states.end());
+  iteration.outputs.insert(iteration.outputs.end(), choice.outputs.begin(), choice.outputs.end());
+  iteration.steps.push_back(builder_.addNode(std::move(choice), {.isHidden = true}));
+  node.regions = {std::move(iteration)};
 }
 
 void ProgramReader::noteAliasing(const Node& node, NodeId id) {

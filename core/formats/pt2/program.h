@@ -47,6 +47,7 @@ class ProgramReader {
   NodeOrigin readOrigin(const Json& json);
   void inlineWrapper(const Json& json, Scope& scope, Region& region);
   Region readBranch(const Json& argument, const Scope& outer, const std::vector<ValueId>& operands);
+  void readWhileLoop(const Json& inputs, const Scope& outer, Node& node);
   std::vector<ValueId> graphOutputs(const Scope& scope) const;
   void noteAliasing(const Node& node, NodeId id);
 

@@ -1,0 +1,151 @@
+#include <gmock/gmock.h>
+
+#include "core/formats/load_model.h"
+#include "tests/support/error_of.h"
+#include "tests/support/scratch_folder.h"
+
+namespace hookscope {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+
+std::string varint(uint64_t value) {
+  std::string bytes;
+  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+  return bytes + static_cast<char>(value);
+}
+std::string field(int tag, uint64_t number) { return varint(tag << 3) + varint(number); }
+std::string field(int tag, const std::string& bytes) { return varint(tag << 3 | 2) + varint(bytes.size()) + bytes; }
+
+std::string node(const std::string& type, const std::string& input, const std::string& output,
+                 const std::string& name = "") {
+  return field(1, field(1, input) + field(2, output) + field(3, name) + field(4, type));
+}
+
+/// An initializer called `w`.
+std::string weight(uint64_t dtype, uint64_t count, const std::string& data) {
+  return field(5, field(1, count) + field(2, dtype) + field(8, "w") + data);
+}
+
+std::string external(const std::string& location, const std::string& offset = "0") {
+  return field(13, field(1, "location") + field(2, location)) + field(13, field(1, "offset") + field(2, offset)) +
+         field(14, 1);
+}
+
+/// From the input `x` to the output `y`.
+std::string modelOf(const std::string& graph) {
+  return field(7, graph + field(11, field(1, "x")) + field(12, field(1, "y"))) + field(8, field(2, 17));
+}
+
+class OnnxFile : public testing::Test {
+ protected:
+  std::shared_ptr<const Model> load(const std::string& graph) {
+    return loadModel(folder.write("net.onnx", modelOf(graph)));
+  }
+  std::string refusalOf(const std::string& graph) {
+    return errorOf([&] { load(graph); }).what();
+  }
+
+  ScratchFolder folder;
+  const std::string readsWeight = node("Relu", "w", "y");
+  const std::string twoFloats{"\0\0\x80\x3f\0\0\0\x40", 8};
+};
+
+std::vector<std::string> callsOf(const Model& model) {
+  std::vector<std::string> names;
+  for (const ModuleCall& call : model.graph.calls) names.push_back(model.sites()[call.site].name);
+  return names;
+}
+
+TEST_F(OnnxFile, ThatIsCutShortOrDamagedAnywhereFailsOrOpensButNeverCrashes) {
+  const std::string whole = readFile("tests/fixtures/onnx/files/control-flow.onnx");
+  int refused = 0;
+  for (size_t at = 1; at < whole.size(); at += 5) {
+    std::string damaged = whole;
+    damaged[at] = static_cast<char>(damaged[at] ^ 0x0B);
+    for (const std::string& bytes : {whole.substr(0, at), damaged}) {
+      try {
+        loadModel(folder.write("net.onnx", bytes));
+      } catch (const Error& problem) {
+        EXPECT_THAT(problem.what(), HasSubstr("net.onnx"));
+        ++refused;
+      }
+    }
+  }
+  EXPECT_GT(refused, whole.size() / 5);
+}
+
+TEST_F(OnnxFile, WithTooFewBytesForATensorNamesIt) {
+  EXPECT_THAT(refusalOf(readsWeight + weight(1, 1ULL << 40, field(9, twoFloats))),
+              AllOf(HasSubstr("\"w\""), HasSubstr("too few")));
+}
+
+TEST_F(OnnxFile, ReadsExternalDataAtItsOffset) {
+  folder.write("net.data", "skip" + twoFloats);
+  const auto model = load(readsWeight + weight(1, 2, external("net.data", "4")));
+  EXPECT_THAT(model->weights.get(model->graph.nodes[0].args.items[0].leaf).toValues(), ElementsAre(1, 2));
+}
+
+TEST_F(OnnxFile, NamesExternalDataThatIsMissing) {
+  EXPECT_THAT(refusalOf(readsWeight + weight(1, 2, external("gone.data"))), HasSubstr("gone.data"));
+}
+
+TEST_F(OnnxFile, RefusesExternalDataOutsideItsFolder) {
+  const ScratchFolder other;
+  const Path outside = other.write("private.data", twoFloats);
+  std::filesystem::create_symlink(outside, folder / "link.data");
+  for (const Path& location : {outside, outside.lexically_relative(folder.path()), Path("link.data")}) {
+    EXPECT_THAT(refusalOf(readsWeight + weight(1, 2, external(location.string()))),
+                HasSubstr("outside the model's folder"));
+  }
+}
+
+TEST_F(OnnxFile, WithAForeignDTypeOpensAndNamesIt) {
+  const auto model = load(readsWeight + weight(17, 2, field(9, "ab")));
+  EXPECT_THAT(model->notes, Contains(Field(&ModelNote::text, HasSubstr("float8e4m3fn"))));
+}
+
+TEST_F(OnnxFile, WidensFourBitIntegers) {
+  const auto model = load(node("DequantizeLinear", "w", "y") + weight(22, 3, field(9, "\x7F\x08")));
+  EXPECT_THAT(model->weights.get(model->graph.nodes[0].args.items[0].leaf).toInts(), ElementsAre(-1, 7, -8));
+}
+
+TEST_F(OnnxFile, WithAnUnknownOpOpensAndListsIt) {
+  const auto model = load(node("FancyGate", "x", "y"));
+  EXPECT_EQ(model->sites()[unknownOps(model->graph).at("FancyGate").at(0)].name, "FancyGate_0");
+  EXPECT_THAT(model->notes, Contains(Field(&ModelNote::kind, "no-kwargs")));
+}
+
+TEST_F(OnnxFile, WithACycleOrAMissingValueSaysSo) {
+  EXPECT_THAT(refusalOf(node("Relu", "y", "h") + node("Relu", "h", "y")), HasSubstr("cycle"));
+  EXPECT_THAT(refusalOf(node("Relu", "lost", "y")), HasSubstr("\"lost\""));
+}
+
+TEST_F(OnnxFile, GathersTheScatteredNodesOfACall) {
+  const auto model = load(node("Relu", "x", "a", "/left/Relu") + node("Relu", "x", "b", "/right/Relu") +
+                          node("Neg", "a", "y", "/left/Neg"));
+  EXPECT_THAT(callsOf(*model), ElementsAre(".", "left", "right"));
+  EXPECT_EQ(model->graph.nodes[1].name, "/left/Neg");
+}
+
+TEST_F(OnnxFile, SplitsACallWhoseResultComesBackToIt) {
+  const auto model =
+      load(node("Relu", "x", "a", "/m/Relu") + node("Abs", "a", "b", "/Abs") + node("Neg", "b", "y", "/m/Neg"));
+  EXPECT_THAT(callsOf(*model), ElementsAre(".", "m", "m"));
+}
+
+TEST(OnnxExport, PutsAWeightThatLostItsNameUnderTheModuleThatReadsIt) {
+  const auto model = loadModel("tests/fixtures/onnx/files/tower-legacy.onnx");
+  std::vector<std::string> owners;
+  for (const Site& site : model->sites()) {
+    if (site.name.starts_with("onnx::MatMul")) owners.push_back(model->sites()[site.parent].name);
+  }
+  EXPECT_THAT(owners, testing::IsSupersetOf({"stem.0", "twice.fc", "head"}));
+}
+
+}  // namespace
+}  // namespace hookscope
