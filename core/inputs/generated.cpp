@@ -126,4 +126,18 @@ Tensor defaultInput(const Model& model, ValueId input, const Shape& shape, uint6
   return randomInput(model, input, shape, "normal", seed);
 }
 
+Tensor maskInput(const Model& model, ValueId input, const Tensor& isReal) {
+  constexpr double kAdditiveHidden = -1e4;  // Fits float16.
+  const Value& value = model.graph.values[input];
+  const std::string name = lowerCase(value.name);
+  const DType dtype = dtypeOf(model, value);
+  const std::vector<double> example = exampleValues(model, value);
+  const double open = openMaskValue(name, dtype, example);
+  double hidden = 1 - open;
+  if (open == 0 && isFloat(dtype) && !example.empty() && std::ranges::max(example) <= 0) {
+    hidden = std::min(kAdditiveHidden, std::ranges::min(example));
+  }
+  return generate(dtype, isReal.shape(), [&](int64_t position) { return isReal.at(position) != 0 ? open : hidden; });
+}
+
 }  // namespace hookscope

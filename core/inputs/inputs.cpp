@@ -1,12 +1,14 @@
 #include "core/inputs/inputs.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/base/text.h"
 #include "core/formats/arrays.h"
 #include "core/inputs/conversion.h"
 #include "core/inputs/generated.h"
 #include "core/inputs/sizes.h"
+#include "core/inputs/text/text_input.h"
 
 namespace hookscope {
 namespace {
@@ -18,10 +20,24 @@ Error unsupportedSource(std::string_view kind, std::string_view how) {
       .withHint(fmt::format("{} in Python, save the result with numpy.save, and give it as `file`.", how));
 }
 
+/// Whether a mask hides the padding of that input, and not of the model's other half or something else altogether.
+bool isMaskOf(const std::string& mask, const std::string& data) {
+  const auto isDecoders = [](const std::string& name) {
+    return name.starts_with("decoder") || name.starts_with("tgt");
+  };
+  const auto mentions = [&](std::string_view word) { return mask.find(word) != std::string::npos; };
+  return isDecoders(mask) == isDecoders(data) &&
+         std::ranges::none_of(std::array{"head", "global", "pixel", "encoder_", "masked"}, mentions);
+}
+
 class Resolver {
  public:
   Resolver(const Model& model, const std::vector<InputSpec>& specs)
-      : model_(model), ids_(model.graph.main.inputs), specs_(ids_.size()), tensors_(ids_.size()) {
+      : model_(model),
+        ids_(model.graph.main.inputs),
+        specs_(ids_.size()),
+        tensors_(ids_.size()),
+        realSteps_(ids_.size()) {
     for (const InputSpec& spec : specs) {
       const InputSpec*& slot = specs_[indexOf(spec)];
       if (slot != nullptr) throw error("input \"{}\" is given twice", spec.name).at(spec.place);
@@ -31,7 +47,7 @@ class Resolver {
 
   /// Each round leaves the next to follow the sizes that it set.
   Tensors resolve() {
-    for (const auto round : {&Resolver::given, &Resolver::example, &Resolver::generated}) {
+    for (const auto round : {&Resolver::given, &Resolver::paddingMask, &Resolver::example, &Resolver::generated}) {
       for (size_t index = 0; index < ids_.size(); ++index) {
         if (!tensors_[index].defined()) fill(index, round);
       }
@@ -55,7 +71,7 @@ class Resolver {
         .at(spec.place);
   }
 
-  void fill(size_t index, Tensor (Resolver::*round)(size_t) const) {
+  void fill(size_t index, Tensor (Resolver::*round)(size_t)) {
     try {
       const Tensor tensor = (this->*round)(index);
       if (!tensor.defined()) return;
@@ -91,7 +107,12 @@ class Resolver {
     return shape == flat.shape() ? flat : flat.viewAs(shape, rowMajorStrides(shape), flat.offset());
   }
 
-  Tensor given(size_t index) const {
+  Tensor take(size_t index, const Sample& sample) {
+    realSteps_[index] = sample.isReal;
+    return sample.values;
+  }
+
+  Tensor given(size_t index) {
     const InputSpec* const spec = specs_[index];
     if (spec == nullptr) return {};
     switch (spec->source) {
@@ -101,7 +122,7 @@ class Resolver {
         if (!spec->values.defined()) fail("it has no values");
         return fitted(index, spec->values, false);
       case Source::Text:
-        throw unsupportedSource("text", "Tokenize it");
+        return take(index, textSample(model_.path, input(index), spec->text));
       case Source::Image:
         throw unsupportedSource("an image", "Preprocess it");
       case Source::Audio:
@@ -114,7 +135,21 @@ class Resolver {
     }
   }
 
-  Tensor example(size_t index) const {
+  /// The mask that goes with a text or a sound.
+  Tensor paddingMask(size_t index) {
+    const std::string name = lowerCase(input(index).name);
+    if (specs_[index] != nullptr || name.find("mask") == std::string::npos) return {};
+    for (size_t data = 0; data < ids_.size(); ++data) {
+      const Tensor& isReal = realSteps_[data];
+      if (isReal.defined() && isMaskOf(name, lowerCase(input(data).name)) &&
+          sizes_.suits(input(index), isReal.shape())) {
+        return maskInput(model_, ids_[index], isReal);
+      }
+    }
+    return {};
+  }
+
+  Tensor example(size_t index) {
     const auto found = model_.exampleInputs.find(input(index).name);
     if (found == model_.exampleInputs.end() || !sizes_.suits(input(index), found->second.shape())) return {};
     const InputSpec* const random = specs_[index];
@@ -125,7 +160,7 @@ class Resolver {
     return randomInput(model_, ids_[index], found->second.shape(), random->text, random->seed);
   }
 
-  Tensor generated(size_t index) const {
+  Tensor generated(size_t index) {
     const Shape shape = sizes_.choose(input(index));
     const InputSpec* const random = specs_[index];
     if (random == nullptr) return defaultInput(model_, ids_[index], shape, index);
@@ -136,6 +171,7 @@ class Resolver {
   const std::vector<ValueId>& ids_;
   std::vector<const InputSpec*> specs_;
   Tensors tensors_;
+  Tensors realSteps_;  ///< By input: defined for a text or a sound.
   InputSizes sizes_;
 };
 

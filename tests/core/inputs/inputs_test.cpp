@@ -4,7 +4,7 @@
 
 #include "core/formats/arrays.h"
 #include "core/tensor/statistics.h"
-#include "tests/support/error_text.h"
+#include "tests/core/inputs/small_models.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope {
@@ -16,20 +16,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using Source = InputSpec::Source;
 
-Dimension fixed(int64_t size) { return {.size = size}; }
-Dimension batch() { return {.size = 1, .symbol = "batch"}; }
 Dimension length() { return {.size = 3, .symbol = "length", .least = 2, .most = 8}; }
-
-Value input(std::string name, DType dtype, std::vector<Dimension> shape) {
-  return {.name = std::move(name), .role = ValueRole::Input, .dtype = dtype, .shape = std::move(shape)};
-}
-
-Model modelTaking(std::vector<Value> inputs) {
-  Model model;
-  for (ValueId id = 0; id < std::ssize(inputs); ++id) model.graph.main.inputs.push_back(id);
-  model.graph.values = std::move(inputs);
-  return model;
-}
 
 Model textModel() {
   Model model = modelTaking({input("input_ids", DType::Int64, {batch(), length()}),
@@ -45,10 +32,6 @@ InputSpec values(std::string name, const std::vector<double>& numbers, Shape sha
 
 Tensor resolveOne(DType dtype, std::vector<Dimension> shape, const InputSpec& spec) {
   return resolveInputs(modelTaking({input("x", dtype, std::move(shape))}), {spec}).at(0);
-}
-
-std::string errorOf(const Model& model, const std::vector<InputSpec>& specs) {
-  return errorText([&] { resolveInputs(model, specs); });
 }
 
 TEST(Inputs, ConvertToTheModelsDtype) {
@@ -161,8 +144,8 @@ TEST(Inputs, NumberInputIsAPythonNumber) {
   EXPECT_EQ(number.integerAt(0), 4);
 }
 
-TEST(Inputs, TextSaysThatItIsNotSupported) {
-  EXPECT_THAT(errorOf(textModel(), {{.name = "input_ids", .source = Source::Text}}), HasSubstr("not supported"));
+TEST(Inputs, TextNeedsATokenizer) {
+  EXPECT_THAT(errorOf(textModel(), {{.name = "input_ids", .source = Source::Text}}), HasSubstr("no tokenizer"));
 }
 
 }  // namespace

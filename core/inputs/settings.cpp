@@ -1,0 +1,129 @@
+#include "core/inputs/settings.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace hookscope {
+namespace {
+
+using Json = nlohmann::json;
+
+const Json& jsonOf(const std::shared_ptr<const void>& node) {
+  static const Json null;
+  return node ? *static_cast<const Json*>(node.get()) : null;
+}
+
+/// Python writes NaN and Infinity, which are not JSON.
+std::string withoutNonFinite(std::string_view json) {
+  std::string clean;
+  clean.reserve(json.size());
+  bool isQuoted = false;
+  for (size_t at = 0; at < json.size(); ++at) {
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (isQuoted || !json.substr(at).starts_with(word)) continue;
+      clean += "null";
+      at += word.size();
+    }
+    if (at == json.size()) break;
+    clean += json[at];
+    if (json[at] == '"') isQuoted = !isQuoted;
+    if (json[at] == '\\' && at + 1 < json.size()) clean += json[++at];
+  }
+  return clean;
+}
+
+}  // namespace
+
+Settings Settings::parse(std::string_view json) {
+  constexpr int kDeepest = 64;
+  const std::string clean = withoutNonFinite(json);
+  try {
+    Settings root(std::make_shared<const Json>(Json::parse(clean)), "");
+    // Steps that hold steps are built by recursion.
+    std::vector<std::pair<const Json*, int>> pending{{&jsonOf(root.node_), 0}};
+    while (!pending.empty()) {
+      const auto [node, depth] = pending.back();
+      pending.pop_back();
+      if (depth > kDeepest) fail("it is nested more than {} deep", kDeepest);
+      for (const Json& child : *node) {
+        if (child.is_structured()) pending.emplace_back(&child, depth + 1);
+      }
+    }
+    return root;
+  } catch (const Json::exception& problem) {
+    const std::string_view message = problem.what();
+    throw error("it is not valid JSON: {:.200}", message.substr(message.find(' ') + 1))
+        .withHint("It may be cut short: download or export it again.");
+  }
+}
+
+Settings Settings::read(const Path& file) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(file, ignored)) return {};
+  const auto mapped = MappedFile::open(file);
+  try {
+    return parse(mapped->bytes().view());
+  } catch (Error& problem) {
+    throw problem.within(file.string());
+  }
+}
+
+Settings::operator bool() const { return !jsonOf(node_).is_null(); }
+bool Settings::isText() const { return jsonOf(node_).is_string(); }
+bool Settings::isNumber() const { return jsonOf(node_).is_number(); }
+bool Settings::isList() const { return jsonOf(node_).is_array(); }
+bool Settings::isTrue() const { return jsonOf(node_).is_boolean() && flag(); }
+
+void Settings::require(bool isRight, std::string_view kind) const {
+  if (*this && !isRight) fail("{} must be {}", key_.empty() ? "the whole file" : '"' + key_ + '"', kind);
+}
+
+Settings Settings::operator[](const std::string& key) const {
+  const Json& json = jsonOf(node_);
+  require(json.is_object(), "an object");
+  const auto found = json.find(key);
+  return {{node_, found == json.end() ? nullptr : &*found}, key};
+}
+
+Settings Settings::item(size_t index) const {
+  require(isList(), "a list");
+  const Json& json = jsonOf(node_);
+  return {{node_, index < json.size() ? &json[index] : nullptr}, key_};
+}
+
+std::vector<Settings> Settings::items() const {
+  require(isList(), "a list");
+  std::vector<Settings> all;
+  for (const Json& child : jsonOf(node_)) all.push_back({{node_, &child}, key_});
+  return all;
+}
+
+std::vector<Settings> Settings::members() const {
+  const Json& json = jsonOf(node_);
+  require(json.is_object(), "an object");
+  std::vector<Settings> all;
+  for (auto child = json.begin(); child != json.end(); ++child) all.push_back({{node_, &*child}, child.key()});
+  return all;
+}
+
+std::string Settings::text(std::string_view fallback) const {
+  require(isText(), "text");
+  return *this ? jsonOf(node_).get<std::string>() : std::string(fallback);
+}
+
+double Settings::number(double fallback) const {
+  require(isNumber(), "a number");
+  return *this ? jsonOf(node_).get<double>() : fallback;
+}
+
+int64_t Settings::integer(int64_t fallback) const {
+  constexpr double kLargest = 1e18;  // "No limit" is written as 1e30.
+  return *this ? std::llround(std::clamp(number(), -kLargest, kLargest)) : fallback;
+}
+
+bool Settings::flag(bool fallback) const {
+  require(jsonOf(node_).is_boolean(), "true or false");
+  return *this ? jsonOf(node_).get<bool>() : fallback;
+}
+
+}  // namespace hookscope
