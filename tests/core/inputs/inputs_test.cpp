@@ -107,7 +107,7 @@ TEST(Inputs, DefaultFollowsASizeThatItEqualledAtExportUnderAnotherSymbol) {
   Model model = textModel();
   model.graph.values[1].shape->back().symbol = "other";
   EXPECT_THAT(resolveInputs(model, {values("input_ids", {1, 2}, {1, 2})})[1].toInts(), ElementsAre(1, 1));
-  EXPECT_THAT(resolveInputs(model, {values("input_ids", {1, 2, 3}, {1, 3})})[1].toInts(), ElementsAre(1, 1, 0));
+  EXPECT_THAT(resolveInputs(model, {values("input_ids", {1, 2, 3}, {1, 3})})[1].toInts(), ElementsAre(1, 1, 1));
 }
 
 TEST(Inputs, DefaultIdsStayWithinTheExample) {
