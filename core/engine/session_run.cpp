@@ -103,6 +103,10 @@ Seed SessionRun::seedFromLoss(double lossScale) {
     }
     if (!value.isLeaf())
       fail("it is {}, and must be a tensor", value.isConstant() ? toString(value.constant) : "a list");
+    if (value.leaf.slot() == 0 && run_.step == 0) {
+      result_.warnings.emplace_back(
+          "No gradient flows: the loss does not depend differentiably on any input or parameter.");
+    }
     result_.loss = value.leaf.item();
     return {value.leaf, ops::full(value.leaf.shape(), lossScale, DType::Float64)};
   } catch (Error& problem) {

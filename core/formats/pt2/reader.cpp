@@ -119,7 +119,7 @@ void readSampleInputs(const Archive& archive, Model& model) {
   }
 }
 
-/// Export's symbols (`s72`) say nothing, so those of the inputs are named for what they most likely are.
+/// Export's symbols (`s72`) say nothing, so those of the inputs become B for a batch, L for a length, or N.
 void nameDynamicSizes(Graph& graph) {
   std::map<std::string, std::string> names;
   std::map<std::string, int> uses;
@@ -127,8 +127,8 @@ void nameDynamicSizes(Graph& graph) {
     const std::vector<Dimension> shape = graph.values[input].shape.value_or(std::vector<Dimension>());
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       if (!shape[axis].isDynamic() || shape[axis].symbol.ends_with(')') || names.contains(shape[axis].symbol)) continue;
-      const std::string later = shape.size() == 2 && graph.values[input].dtype == DType::Int64 ? "length" : "size";
-      const std::string name = axis == 0 && shape.size() > 1 ? "batch" : later;
+      const std::string later = shape.size() == 2 && graph.values[input].dtype == DType::Int64 ? "L" : "N";
+      const std::string name = axis == 0 && shape.size() > 1 ? "B" : later;
       names[shape[axis].symbol] = ++uses[name] == 1 ? name : name + std::to_string(uses[name]);
     }
   }
