@@ -102,7 +102,7 @@ def test_full_disk_keeps_the_old_file_and_leaves_no_other(tmp_path, monkeypatch)
 @pytest.mark.parametrize(
     ("model", "name", "args", "message"),
     [
-        ("bert", "model.pt2", (), "must be a torch.nn.Module, not str"),
+        ("bert", "model.pt2", (), "or a paddle.nn.Layer, not str"),
         (nn.Tanh(), ".", torch.ones(3), "is a folder"),
         (nn.Tanh(), "model.pt2", {"input": torch.ones(3)}, "kwargs="),
         (nn.Linear(4, 2), "model.pt2", torch.ones(3), "fails on the example inputs"),

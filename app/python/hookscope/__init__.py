@@ -20,15 +20,24 @@ def export(
     """Save `model`, as called by `model(*args, **kwargs)`, in a file that Hookscope opens.
 
     The model is exported in the mode that it is in (training or evaluation) and is left as it
-    was. The example inputs become the file's default inputs.
+    was. The example inputs become the file's default inputs. A PyTorch module gives one `.pt2`
+    file; a Paddle layer gives `NAME.json`, `NAME.pdiparams` and `NAME.hookscope.zip`.
 
     Returns notes on what the file cannot hold, which the window shows too.
     Raises `ExportError` if the model cannot be exported; a file already at `path` then stays.
     """
     # Whoever holds a model has imported its framework, so no other one needs to be loaded.
+    paddle = sys.modules.get("paddle")
+    if paddle is not None and isinstance(model, paddle.nn.Layer):
+        from hookscope.paddlepaddle.exporter import export_layer
+
+        return export_layer(model, path, args, kwargs)
+
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(model, torch.nn.Module):
-        raise ExportError(f"the model must be a torch.nn.Module, not {type(model).__name__}")
+        raise ExportError(
+            f"the model must be a torch.nn.Module or a paddle.nn.Layer, not {type(model).__name__}"
+        )
 
     from hookscope.pytorch.exporter import export_module
 

@@ -1,0 +1,1 @@
+"""Exporting a `paddle.nn.Layer`."""
