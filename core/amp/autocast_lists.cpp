@@ -10,10 +10,12 @@ namespace {
 
 using Table = std::unordered_map<std::string_view, AutocastList>;
 
-// An op that PyTorch does not list but builds from listed ones (einsum on the CPU) is listed here.
+// An op that PyTorch does not list but builds from listed ones (einsum on the CPU) is listed here, as are
+// Paddle's fused ops.
 constexpr std::string_view kLowOnBoth =
     "conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d conv_tbc _convolution linear matmul mm "
-    "bmm addmm addbmm baddbmm einsum linalg_vecdot prelu scaled_dot_product_attention";
+    "bmm addmm addbmm baddbmm einsum linalg_vecdot prelu scaled_dot_product_attention fused_attention "
+    "fused_feedforward";
 constexpr std::string_view kLosses =
     "binary_cross_entropy_with_logits cosine_embedding_loss cross_entropy_loss hinge_embedding_loss huber_loss kl_div "
     "l1_loss margin_ranking_loss mse_loss multi_margin_loss multilabel_margin_loss nll_loss nll_loss2d nll_loss_nd "

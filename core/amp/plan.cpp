@@ -5,6 +5,7 @@
 
 #include "core/amp/autocast_lists.h"
 #include "core/amp/float32_stretch.h"
+#include "core/amp/paddle_policy.h"
 #include "core/hooks/site_pattern.h"
 
 namespace hookscope {
@@ -37,7 +38,10 @@ NodePrecision planAutocast(const Node& node, DType low, bool onCpu) {
   const Operand* dtype = node.kwargs.find("dtype");
   switch (autocastListOf(name, onCpu)) {
     case AutocastList::Low:
-      return {Rule::Cast, low, name + " is on the low-precision list"};
+      return {.rule = Rule::Cast,
+              .dtype = low,
+              .reason = name + " is on the low-precision list",
+              .normWeights = normWeightsOf(node, name)};
     case AutocastList::Float32UnlessTyped:
       if (dtype != nullptr && !dtype->isNone()) return {};
       [[fallthrough]];
@@ -63,6 +67,7 @@ class Planner {
     plan_.nodes.resize(graph_.nodes.size());
     plan_.storedAs.resize(graph_.values.size());
     if (spec.policy == Policy::CastAll && !wasTraced_) guessedStretches_ = guessFloat32Stretches(graph_);
+    if (spec.policy == Policy::Paddle) paddle_.emplace(model, spec);
   }
 
   PrecisionPlan plan() {
@@ -70,6 +75,10 @@ class Planner {
     std::vector<int> openOverrides{-1};
     std::vector<bool> isInner(graph_.nodes.size());
     if (spec_.policy == Policy::CastAll) planStoredValues();
+    if (paddle_) {
+      paddle_->planStoredValues(plan_.storedAs);
+      plan_.warnings = paddle_->warnings();
+    }
     forEachStep(graph_, graph_.main, [&](const Step& step) {
       if (step.kind == Step::Kind::Enter) {
         openOverrides.push_back(std::max(openOverrides.back(), overrides[graph_.calls[step.index].site]));
@@ -144,18 +153,19 @@ class Planner {
 
   NodePrecision planPolicy(NodeId id) const {
     const Node& node = graph_.nodes[id];
-    const bool isAutocast = spec_.policy == Policy::TorchCuda || spec_.policy == Policy::TorchCpu;
+    const bool isAutocast = spec_.policy != Policy::None && spec_.policy != Policy::CastAll;
     NodePrecision result;
     if (node.autocast && *node.autocast != DType::Float32) {
       result = planAutocast(node, *node.autocast, node.autocastOnCpu);
     } else if (isAutocast && !node.autocast) {
-      result = planAutocast(node, spec_.dtype, spec_.policy == Policy::TorchCpu);
+      result = paddle_ ? paddle_->planNode(node) : planAutocast(node, spec_.dtype, spec_.policy == Policy::TorchCpu);
     } else if (spec_.policy == Policy::CastAll) {
       const bool staysFloat32 = wasTraced_ ? contains(node.staysFloat32, under_) : guessedStretches_[id];
       result = {staysFloat32 ? Rule::CastStored : Rule::Cast, spec_.dtype,
                 fmt::format("the whole model is in {}", nameOf(spec_.dtype))};
       if (!wasTraced_) respellLimits(node, result);
     }
+    result.readsDecoratedWeights = paddle_ && spec_.level == PrecisionSpec::Level::O2;
     for (const Respelling& other : node.respellings) {
       if (other.under != under_ || spec_.policy == Policy::None) continue;
       result.respellings.emplace_back(
@@ -203,6 +213,7 @@ class Planner {
   Under under_;
   bool wasTraced_;
   std::vector<bool> guessedStretches_;
+  std::optional<PaddlePolicy> paddle_;
   PrecisionPlan plan_;
 };
 
@@ -212,12 +223,6 @@ bool isExplicitCast(const Node& node) {
   return node.op && (node.op->canonical == "to" || node.op->canonical == "_to_copy" || node.op->canonical == "type_as");
 }
 
-PrecisionPlan planPrecision(const Model& model, const PrecisionSpec& spec) {
-  if (spec.policy == Policy::Paddle) {
-    Error problem("the policy \"paddle\" is not supported yet");
-    throw spec.places.locate(problem, "policy");
-  }
-  return Planner(model, spec).plan();
-}
+PrecisionPlan planPrecision(const Model& model, const PrecisionSpec& spec) { return Planner(model, spec).plan(); }
 
 }  // namespace hookscope

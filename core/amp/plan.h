@@ -19,6 +19,8 @@ struct NodePrecision {
     CastStored,
     /// All go to float32 if one of them is.
     Widest,
+    /// All go to float32 if one of them is, and otherwise to `dtype`.
+    Promote,
     /// The framework would not run it; `reason` says why.
     Refuse,
   };
@@ -31,13 +33,20 @@ struct NodePrecision {
   bool isOverridden = false;
   /// Arguments that are different in this precision, by name. A tensor is filled with the number.
   std::vector<std::pair<std::string, Constant>> respellings;
+  /// Places in `args` of a norm's weights. They are only ever widened, and the node answers in its first input's dtype.
+  std::vector<size_t> normWeights;
+  /// Paddle leaves a tensor that stands for an attribute as it is.
+  bool castsKwargs = true;
+  /// Its weights were cast before the run, to PrecisionPlan::storedAs, and the rule starts from there.
+  bool readsDecoratedWeights = false;
 
   bool operator==(const NodePrecision&) const = default;
 };
 
 struct PrecisionPlan {
   std::vector<NodePrecision> nodes;
-  /// By ValueId: under cast-all, the dtype that a float parameter, buffer or input has in the halved model.
+  /// By ValueId: the dtype that a float weight has in the model that cast-all halves (an input too) or that
+  /// Paddle's O2 decorates.
   std::vector<std::optional<DType>> storedAs;
   /// Where the result may differ from the framework's.
   std::vector<std::string> warnings;

@@ -29,7 +29,8 @@ class Caster {
   }
 
  private:
-  void castEach(Object& object, const Operand* source, const NodePrecision& precision, const Place& place);
+  void decorate(Object& object, const Operand& source, const Place& place);
+  void castEach(Object& object, const Operand* source, const NodePrecision& precision, DType dtype, const Place& place);
   void enter(const Tensor& from, const Tensor& to, const Place& place, const std::string& value,
              const std::string& reason, CastLoss loss);
 
