@@ -15,17 +15,20 @@ class RunFailed(Exception):
     pass
 
 
-def run_session(session, folder, flags=()):
-    """The arrays and the report of one `hookscope run`."""
+def run_command(*arguments):
     binary = Path(os.environ.get("HOOKSCOPE_BINARY", _DEFAULT_BINARY))
     if not binary.is_file():
         raise RunFailed(f"{binary} is missing. Build it, or set HOOKSCOPE_BINARY.")
-    file = folder / "session.hooks.toml"
-    file.write_text(tomlkit.dumps({"format": 1, **session}))
-    command = [binary, "run", file, "--out", folder, *flags]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run([binary, *arguments], capture_output=True, text=True)
     if done.returncode != 0:
         raise RunFailed(f"exit status {done.returncode}: {done.stderr}")
+
+
+def run_session(session, folder, flags=()):
+    """The arrays and the report of one `hookscope run`."""
+    file = folder / "session.hooks.toml"
+    file.write_text(tomlkit.dumps({"format": 1, **session}))
+    run_command("run", file, "--out", folder, *flags)
     with np.load(folder / "tensors.npz") as arrays:
         return dict(arrays), json.loads((folder / "report.json").read_text())
 
