@@ -81,7 +81,7 @@ TEST_F(MainJob, OpenHookEditSwitchPrecisionSaveAndReopen) {
   EXPECT_TRUE(window->isWindowModified());
   typeIntoNextDialog(pathOf("mine"));
   press(QKeySequence::Save);
-  EXPECT_FALSE(window->isWindowModified());
+  ASSERT_FALSE(window->isWindowModified()) << textOf("file-banner");
 
   restart();
   click("welcome-recent");

@@ -96,7 +96,7 @@ void WindowFixture::press(const QKeySequence& keys) {
   // There is no window manager to hand the focus back after a dialog.
   window->activateWindow();
   EXPECT_TRUE(QTest::qWaitForWindowActive(window.get()));
-  QTest::keySequence(window->focusWidget() ? window->focusWidget() : window.get(), keys);
+  QTest::keySequence(window->windowHandle(), keys);
 }
 
 void WindowFixture::click(const QString& name) { clickWidget(find<QWidget>(name)); }
@@ -127,6 +127,7 @@ void WindowFixture::pick(const QString& box, const QString& choice, const QObjec
   QTest::keyClick(choices.view(), Qt::Key_Home);
   for (int row = choices.findText(choice); row > 0; --row) QTest::keyClick(choices.view(), Qt::Key_Down);
   QTest::keyClick(choices.view(), Qt::Key_Return);
+  waitFor([] { return QApplication::activePopupWidget() == nullptr; });
 }
 
 void WindowFixture::select(const QString& site) {

@@ -1,5 +1,6 @@
 #include "ui/models/call_parts.h"
 
+#include <QObject>
 #include <algorithm>
 
 #include "core/hooks/check.h"
@@ -12,25 +13,11 @@ namespace {
 
 QString subscript(const std::string& key) { return "['" + toQt(key).replace('\\', "\\\\").replace('\'', "\\'") + "']"; }
 
-CallPart partOf(const TensorRecord& record) {
-  const Statistics& statistics = record.statistics;
-  CallPart part{.dtype = record.dtype, .shape = formatShape(record.shape)};
-  part.isFinite = statistics.nan + statistics.inf == 0;
-  if (statistics.nan > 0) {
-    part.value = formatCount(statistics.nan) + " NaN";
-  } else if (statistics.inf > 0) {
-    part.value = formatCount(statistics.inf) + " inf";
-  } else if (statistics.count > 0) {
-    part.value = formatNumber(statistics.min, 3);
-    if (statistics.max != statistics.min) part.value += " … " + formatNumber(statistics.max, 3);
-  }
-  return part;
-}
+CallPart partOf(const TensorRecord& record) { return {.dtype = record.dtype, .shape = formatShape(record.shape)}; }
 
 CallPart partOf(const Value& value) {
   if (value.isNumber) return {.value = "a computed size"};
-  QString shape = toQt(declaredShape(value)).remove('[').remove(']').replace(", ", "×");
-  return {.dtype = value.dtype, .shape = shape.isEmpty() ? "scalar" : shape};
+  return {.dtype = value.dtype, .shape = declaredShapeText(value)};
 }
 
 template <class Leaf>
@@ -104,13 +91,26 @@ std::vector<CallPart> partsOf(const Graph& graph, SiteId site, HookKind kind, co
   for (size_t i = 0; i < (kind == HookKind::Forward ? outputs : parts.size()); ++i) {
     markAssignable(graph, site, kind, parts[i]);
   }
+  // What can be edited comes first, since a call may have many constants.
+  std::stable_partition(parts.begin(), parts.end(), [](const CallPart& part) { return part.isAssignable; });
   return parts;
 }
 
 }  // namespace
 
+QString declaredShapeText(const Value& value) {
+  if (!value.shape) return "?";
+  QStringList sizes;
+  for (const Dimension& size : *value.shape)
+    sizes << (size.isDynamic() || size.size < 0 ? "?" : QString::number(size.size));
+  return sizes.isEmpty() ? "scalar" : sizes.join("×");
+}
+
 std::vector<CallPart> partsOfCall(const Graph& graph, const Trace& trace, SiteId site, int call, HookKind kind) {
-  if (kind == HookKind::StateDict) return {};
+  if (kind == HookKind::StateDict) {
+    return {{.expression = "value", .shape = QObject::tr("each weight"), .isAssignable = true},
+            {.expression = "key", .value = QObject::tr("its name; None drops it")}};
+  }
   const Trace::SiteHistory& history = trace.at(site);
   if (kind == HookKind::Gradient) {
     Record gradients = Record::list();
@@ -119,7 +119,8 @@ std::vector<CallPart> partsOfCall(const Graph& graph, const Trace& trace, SiteId
     }
     if (!gradients.items.empty()) return partsOf(graph, site, kind, {}, {}, described(gradients));
   } else if (!history.calls.empty()) {
-    const CallEvent& event = *history.calls[std::min<size_t>(call, history.calls.size() - 1)];
+    const auto found = std::ranges::find(history.calls, call, [](const CallEvent* event) { return event->place.call; });
+    const CallEvent& event = found == history.calls.end() ? *history.calls.front() : **found;
     return partsOf(graph, site, kind, described(event.args), described(event.kwargs), described(event.output));
   }
   const SiteSignature signature = signatureOf(graph, site);

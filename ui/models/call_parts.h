@@ -17,8 +17,7 @@ struct CallPart {
   QString name;        ///< An op's own name for the input, if it has one.
   std::optional<DType> dtype;
   QString shape;  ///< Empty for a constant.
-  QString value;  ///< A constant, or the range of a tensor.
-  bool isFinite = true;
+  QString value;  ///< Of a constant.
   /// Why an edit of it cannot be honoured, or empty.
   QString obstacle;
   bool isAssignable = false;
@@ -26,6 +25,9 @@ struct CallPart {
   bool isTensor() const { return !shape.isEmpty(); }
   bool operator==(const CallPart&) const = default;
 };
+
+/// `?×8×32`, where `?` is a size that can vary.
+QString declaredShapeText(const Value& value);
 
 /// What a hook of this kind sees at one call: as the trace has it, or else as the file declares it.
 std::vector<CallPart> partsOfCall(const Graph& graph, const Trace& trace, SiteId site, int call, HookKind kind);

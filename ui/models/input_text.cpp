@@ -41,6 +41,14 @@ std::string formatValues(const Tensor& tensor) {
   return formatFrom(tensor, 0, position);
 }
 
+std::vector<std::string> parseList(const std::string& text) {
+  std::vector<std::string> items;
+  for (const std::string_view part : split(text, ',')) {
+    if (!trimmed(part).empty()) items.emplace_back(trimmed(part));
+  }
+  return items;
+}
+
 std::optional<Shape> parseShape(const std::string& text) {
   if (trimmed(text).empty()) return std::nullopt;
   static const QRegularExpression separators(R"([\s,x×\[\]()]+)");

@@ -9,14 +9,14 @@ namespace {
 
 using Level = Notice::Level;
 
-void addOfModel(std::vector<Notice>& notices, const Model& model) {
+void addOfModel(std::vector<Notice>& notices, const Model& model, bool hasBackward) {
   const auto addOps = [&](const auto& ops, Level level, const QString& text) {
     for (const auto& [type, sites] : ops) {
       notices.push_back({level, text.arg(toQt(type), formatCount(std::ssize(sites), "op")), sites.front()});
     }
   };
   addOps(unknownOps(model.graph), Level::Error, QObject::tr("Hookscope cannot run %1 (%2). A run stops there."));
-  addOps(opsWithoutGradient(model.graph), Level::Note,
+  addOps(opsWithoutGradient(model.graph), hasBackward ? Level::Warning : Level::Note,
          QObject::tr("Hookscope has no gradient for %1 (%2). A backward pass that reaches it stops there."));
   for (const ModelNote& note : model.notes) notices.push_back({Level::Note, toQt(note.text), note.site});
 }
@@ -32,6 +32,7 @@ void addOfSession(std::vector<Notice>& notices, const Session& session, const Se
   }
   addLeftOut(QObject::tr("The backward pass"), check.loss);
   addLeftOut(QObject::tr("The list of kept gradients"), check.keep);
+  if (session.train && !check.runnable.train) addLeftOut(QObject::tr("Training"), Error("it needs a loss"));
   for (const auto& error : check.overrides) addLeftOut(QObject::tr("An override"), error);
   for (const auto& error : check.expectations) addLeftOut(QObject::tr("An expectation"), error);
 }
@@ -59,13 +60,29 @@ void addOfRun(std::vector<Notice>& notices, const Trace& trace) {
 
 }  // namespace
 
+Notice::Level levelOf(const Agreement& agreement) {
+  if (agreement.isClose()) return agreement.outputs ? Level::Passed : Level::Note;
+  constexpr double kMostThatKinksExplain = 0.1;
+  const bool isKink = agreement.outputs.value_or(0) <= Agreement::kOutputTolerance &&
+                      agreement.gradients.value_or(0) <= kMostThatKinksExplain;
+  return isKink ? Level::Note : Level::Error;
+}
+
+QString remarkOn(const Agreement& agreement) {
+  if (agreement.isClose() || levelOf(agreement) == Level::Error) return toQt(agreement.obstacle);
+  return QObject::tr(
+      "Gradients can differ this much without a fault, where a few inputs of a ReLU round to the other side of zero.");
+}
+
 QString describe(const Agreement& agreement) {
   const QString framework = agreement.framework.empty() ? QObject::tr("its framework") : toQt(agreement.framework);
   if (!agreement.outputs) return QObject::tr("Not compared with %1").arg(framework);
   const QString gradients = agreement.gradients ? formatNumber(*agreement.gradients, 1) : QObject::tr("not compared");
-  return (agreement.isClose() ? QObject::tr("Agrees with %1: outputs %2, gradients %3")
-                              : QObject::tr("Differs from %1: outputs %2, gradients %3"))
-      .arg(framework, formatNumber(*agreement.outputs, 1), gradients);
+  const char* verdict = agreement.isClose()                  ? "Agrees with"
+                        : levelOf(agreement) == Level::Error ? "Differs from"
+                                                             : "Compared with";
+  return QObject::tr("%1 %2: outputs %3, gradients %4")
+      .arg(verdict, framework, formatNumber(*agreement.outputs, 1), gradients);
 }
 
 std::vector<Notice> gatherNotices(Workspace& workspace) {
@@ -73,10 +90,9 @@ std::vector<Notice> gatherNotices(Workspace& workspace) {
   if (!workspace.model()) return notices;
   addOfRun(notices, *workspace.view().trace());
   addOfSession(notices, workspace.session(), workspace.check());
-  addOfModel(notices, *workspace.model());
+  addOfModel(notices, *workspace.model(), workspace.session().backward.has_value());
   if (const std::optional<Agreement>& agreement = workspace.agreement()) {
-    const Level level = !agreement->isClose() ? Level::Error : agreement->outputs ? Level::Passed : Level::Note;
-    notices.push_back({level, (describe(*agreement) + ". " + toQt(agreement->obstacle)).trimmed()});
+    notices.push_back({levelOf(*agreement), (describe(*agreement) + ". " + remarkOn(*agreement)).trimmed()});
   }
   std::stable_sort(notices.begin(), notices.end(), [](const Notice& a, const Notice& b) { return a.level < b.level; });
   return notices;

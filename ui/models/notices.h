@@ -25,5 +25,8 @@ std::vector<Notice> gatherNotices(Workspace& workspace);
 
 /// `Agrees with PyTorch: outputs 2e-7, gradients 3e-6`
 QString describe(const Agreement& agreement);
+Notice::Level levelOf(const Agreement& agreement);
+/// Why a figure is missing or large, or nothing.
+QString remarkOn(const Agreement& agreement);
 
 }  // namespace hookscope::ui

@@ -123,11 +123,8 @@ QCheckBox* HookEditor::flagField(bool HookSpec::* member, const QString& key, co
 
 std::optional<Error> HookEditor::errorInLastRun() const {
   const FailureEvent* failure = workspace_.view().trace()->failure();
-  const Session* last = workspace_.runs().lastSession();
   // Once the hook has changed, the span would mark the wrong text.
-  const bool isCurrent = last && last->hooks == workspace_.check().runnable.hooks &&
-                         workspace_.runs().state() == RunController::State::Idle;
-  return failure && isCurrent ? ownErrorOf(*hook(), failure->error) : std::nullopt;
+  return failure && workspace_.showsCurrentRun() ? ownErrorOf(*hook(), failure->error) : std::nullopt;
 }
 
 void HookEditor::refresh() {
@@ -166,11 +163,6 @@ void HookEditor::refreshCall() {
   std::vector<CallPart> parts = partsOfCall(graph, *workspace_.view().trace(), shown.site, shown.call, spec->kind);
   const auto isKwarg = [](const CallPart& part) { return part.expression.startsWith("kwargs"); };
   const size_t hidden = spec->withKwargs ? 0 : std::erase_if(parts, isKwarg);
-  // The trace has the values that all hooks left, which need not be those that this one was handed.
-  for (CallPart& part : parts) {
-    if (part.isTensor()) part.value.clear();
-    part.isFinite = true;
-  }
   call_->setParts(std::move(parts));
 
   QString remark;
@@ -178,6 +170,8 @@ void HookEditor::refreshCall() {
     remark = tr("Turn on with_kwargs to reach its %1.").arg(formatCount(hidden, "kwarg"));
   } else if (spec->kind == HookKind::Pre && !signatureOf(graph, shown.site).isExact) {
     remark = tr("The file has no signature for this module, so args are the tensors that enter it.");
+  } else if (spec->kind == HookKind::StateDict) {
+    remark = tr("It runs on each weight under its site when they are saved. The Weights tab shows the result.");
   } else if (spec->kind == HookKind::Gradient && !workspace_.session().backward) {
     remark = tr("There is no loss, so this hook is never called. Press Backward to set one.");
   }

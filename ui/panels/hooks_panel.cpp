@@ -52,16 +52,18 @@ HooksPanel::HooksPanel(Workspace& workspace)
   list_->setHeaderLabels({tr("Hook"), tr("At"), tr("Sites"), tr("Calls")});
   list_->setRootIsDecorated(false);
   list_->setUniformRowHeights(true);
+  list_->setAllColumnsShowFocus(true);
   list_->setTextElideMode(Qt::ElideMiddle);
   list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   list_->setContextMenuPolicy(Qt::ActionsContextMenu);
-  list_->setStyleSheet("QTreeView { border-bottom: 1px solid palette(mid); }");
+  list_->setStyleSheet("QTreeView { border-bottom: 1px solid palette(mid); padding: 0 5px; outline: 0; }");
   list_->header()->setStretchLastSection(false);
   list_->header()->setSectionResizeMode(At, QHeaderView::Stretch);
-  list_->setColumnWidth(Name, 140);
+  list_->setColumnWidth(Name, 126);
   list_->setColumnWidth(Sites, 42);
   list_->setColumnWidth(Calls, 52);
-  for (const Column column : {Sites, Calls}) list_->headerItem()->setTextAlignment(column, Qt::AlignRight);
+  for (const Column column : {Sites, Calls})
+    list_->headerItem()->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
   empty_->setAlignment(Qt::AlignCenter);
   empty_->setMargin(24);
   setBackgroundRole(QPalette::Base);
@@ -183,6 +185,7 @@ void HooksPanel::refreshCounts() {
   for (int i = 0; i < list_->topLevelItemCount(); ++i) {
     const HookSpec& hook = workspace_.session().hooks[i];
     QString calls = formatCount(workspace_.view().trace()->callsOf(hook.id));
+    if (hook.kind == HookKind::StateDict) calls = tr("on save");
     if (!hook.enabled) calls = tr("off");
     if (workspace_.check().hooks.at(hook.id).error) calls = tr("left out");
     list_->topLevelItem(i)->setText(Calls, calls);

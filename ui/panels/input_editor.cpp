@@ -10,6 +10,8 @@
 
 #include "core/base/text.h"
 #include "core/formats/arrays.h"
+#include "core/inputs/batches.h"
+#include "ui/models/call_parts.h"
 #include "ui/models/input_text.h"
 #include "ui/widgets/code_edit.h"
 #include "ui/widgets/form.h"
@@ -42,6 +44,15 @@ QStringList settleKey(InputSpec& spec) {
   return keys;
 }
 
+QString declarationOf(const Model& model, const Value& input) {
+  const QString shape = declaredShapeText(input);
+  QString text = (input.dtype ? shortName(*input.dtype) + "  " : "") + shape;
+  const auto example = model.exampleInputs.find(input.name);
+  if (example != model.exampleInputs.end() && shape.contains('?'))
+    text += QObject::tr(", example %1").arg(formatShape(example->second.shape()));
+  return text;
+}
+
 template <class Layout>
 Layout* tight(Layout* layout) {
   layout->setContentsMargins(0, 0, 0, 0);
@@ -51,9 +62,10 @@ Layout* tight(Layout* layout) {
 
 }  // namespace
 
-InputEditor::InputEditor(Workspace& workspace, const Value& input)
+InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* input)
     : workspace_(workspace),
-      name_(input.name),
+      name_(std::move(name)),
+      isExtra_(input == nullptr),
       source_(choiceBox("source", {workspace.model()->exampleInputs.contains(name_) ? tr("Example") : tr("Default"),
                                    tr("Values"), tr("File"), tr("Random")})),
       values_(new CodeEdit("values", "[[1, 2, 3]]")),
@@ -71,8 +83,9 @@ InputEditor::InputEditor(Workspace& workspace, const Value& input)
   auto* title = tight(new QVBoxLayout);
   title->setSpacing(0);
   title->addWidget(wrappedLabel(toQt(name_)));
-  title->addWidget(
-      wrappedLabel((input.dtype ? shortName(*input.dtype) + " " : "") + toQt(declaredShape(input)), Tone::Muted));
+  title->addWidget(wrappedLabel(
+      input ? declarationOf(*workspace.model(), *input) : tr("Not taken by the model; for expressions"), Tone::Muted));
+  if (isExtra_) source_->setItemText(Default, tr("Remove"));
   auto* top = tight(new QHBoxLayout);
   top->addLayout(title, 1);
   top->addWidget(source_);
@@ -97,6 +110,8 @@ InputEditor::InputEditor(Workspace& workspace, const Value& input)
   connect(&workspace_, &Workspace::sessionChanged, this, &InputEditor::followSession);
   followSession();
 }
+
+bool InputEditor::isOwn(const InputSpec& spec) const { return spec.name == name_ || lowerCase(spec.name) == name_; }
 
 QWidget* InputEditor::makeFilePage() {
   auto* page = new QWidget;
@@ -192,10 +207,11 @@ void InputEditor::tryFields() {
   if (!typed) return commit(std::nullopt);
 
   // Checked alone, since inputs that share a size can only be changed one after the other.
-  const auto read = [this, refuse, model = workspace_.view().model(), typed]() -> LatestJob::Delivery {
+  const int64_t rows = workspace_.session().train ? workspace_.session().train->batchSize : 0;
+  const auto read = [this, refuse, model = workspace_.view().model(), typed, rows]() -> LatestJob::Delivery {
     InputSpec spec = *typed;
     const QStringList keys = spec.source == InputSpec::Source::File ? settleKey(spec) : QStringList();
-    const std::optional<Error> cause = errorOf([&] { resolveInputs(*model, {spec}); });
+    const std::optional<Error> cause = errorOf([&] { InputBatches(*model, {spec}, rows, {spec.name}).at(0); });
     return [this, refuse, spec, keys, cause] {
       showKeys(keys, spec.key);
       if (cause) return refuse(*cause);
@@ -209,7 +225,7 @@ void InputEditor::commit(const std::optional<InputSpec>& spec) {
   error_->hide();
   shown_ = spec;
   const auto change = [&](Session& session) {
-    const auto old = std::ranges::find(session.inputs, name_, &InputSpec::name);
+    const auto old = std::ranges::find_if(session.inputs, [this](const InputSpec& other) { return isOwn(other); });
     if (old == session.inputs.end()) {
       if (spec) session.inputs.push_back(*spec);
     } else if (spec) {
@@ -230,8 +246,9 @@ void InputEditor::showKeys(const QStringList& keys, const std::string& chosen) {
 
 void InputEditor::followSession() {
   const std::vector<InputSpec>& inputs = workspace_.session().inputs;
-  const auto found = std::ranges::find(inputs, name_, &InputSpec::name);
+  const auto found = std::ranges::find_if(inputs, [this](const InputSpec& other) { return isOwn(other); });
   const std::optional<InputSpec> spec = found == inputs.end() ? std::nullopt : std::optional(*found);
+  if (isExtra_ && parentWidget()) setVisible(spec.has_value());
   if (spec && shown_ ? isSameInput(*spec, *shown_) : !spec && !shown_) return;
 
   shown_ = spec;

@@ -20,9 +20,11 @@ class InputEditor : public QWidget {
   Q_OBJECT
 
  public:
-  InputEditor(Workspace& workspace, const Value& input);
+  /// `input` is null for an array that the model does not take.
+  InputEditor(Workspace& workspace, std::string name, const Value* input);
 
  private:
+  bool isOwn(const InputSpec& spec) const;
   QWidget* makeFilePage();
   QWidget* makeRandomPage();
   void choose(int source);
@@ -37,6 +39,7 @@ class InputEditor : public QWidget {
 
   Workspace& workspace_;
   std::string name_;
+  bool isExtra_;
   std::optional<InputSpec> shown_;
   QComboBox* source_;
   CodeEdit* values_;

@@ -18,7 +18,8 @@ QString placeOfPause(const SiteTree& sites, const PauseEvent& pause) {
   const char* side = pause.place.phase == Phase::Backward ? "at the gradient of" : pause.isBefore ? "before" : "after";
   const std::string site = pause.place.site == kRootSite ? "the model" : sites[pause.place.site].label();
   const std::string call = pause.place.call > 0 ? fmt::format(", call {}", pause.place.call) : "";
-  return toQt(fmt::format("{} {}{}", side, site, call));
+  const std::string step = pause.place.step > 0 ? fmt::format(", step {}", pause.place.step) : "";
+  return toQt(fmt::format("{} {}{}{}", side, site, call, step));
 }
 
 PausedPanel::PausedPanel(Workspace& workspace)

@@ -10,7 +10,9 @@
 
 #include "core/base/text.h"
 #include "ui/models/call_parts.h"
+#include "ui/models/input_text.h"
 #include "ui/panels/input_editor.h"
+#include "ui/panels/option_forms.h"
 #include "ui/theme/marks.h"
 #include "ui/widgets/code_edit.h"
 #include "ui/widgets/form.h"
@@ -47,14 +49,6 @@ CodeEdit* sessionField(const QString& name, const QString& placeholder) {
   return field;
 }
 
-std::vector<std::string> patternsIn(const std::string& text) {
-  std::vector<std::string> patterns;
-  for (const std::string_view part : split(text, ',')) {
-    if (!trimmed(part).empty()) patterns.emplace_back(trimmed(part));
-  }
-  return patterns;
-}
-
 std::optional<double> scaleIn(const CodeEdit& field) {
   if (trimmed(field.value()).empty()) return 1;
   const double scale = field.toPlainText().toDouble();
@@ -88,8 +82,10 @@ SetupPanel::SetupPanel(Workspace& workspace)
   auto* column = new QVBoxLayout(content);
   column->setContentsMargins(10, 10, 10, 10);
   column->setSpacing(16);
-  column->addWidget(section(tr("Inputs"), inputs_));
+  column->addWidget(makeInputSection());
   column->addWidget(makeBackwardSection());
+  column->addWidget(makeTrainingForm(workspace_));
+  column->addWidget(makePaddleForm(workspace_));
   column->addWidget(makeOverrideSection());
   column->addWidget(makeExpectationSection());
   column->addStretch();
@@ -104,6 +100,18 @@ SetupPanel::SetupPanel(Workspace& workspace)
 
 QStringList SetupPanel::outputCompletions() const {
   return expressionCompletions(workspace_.model()->graph, {}, {"outputs"});
+}
+
+QWidget* SetupPanel::makeInputSection() {
+  QToolButton* add = iconButton(Symbol::Add, "input-add", tr("Add labels, which a loss reads as inputs['labels']"));
+  connect(add, &QToolButton::clicked, this, [this] {
+    std::string name = "labels";
+    for (int number = 2; inputNames_.contains(name); ++number) name = fmt::format("labels_{}", number);
+    workspace_.document().edit(tr("Add input"), [&](Session& session) {
+      session.inputs.push_back({.name = name, .values = Tensor::fromInts({0}, {1})});
+    });
+  });
+  return section(tr("Inputs"), inputs_, add);
 }
 
 QWidget* SetupPanel::makeBackwardSection() {
@@ -133,7 +141,7 @@ void SetupPanel::changeBackward(const QString& label) {
   scale_->setError(scale ? std::nullopt : std::optional(Error("the scale is a number above 0, such as 1024")));
   const auto change = [&](Session& session) {
     const double lastScale = session.backward ? session.backward->lossScale : 1;
-    session.backward = {loss_->value(), patternsIn(keep_->value()), scale.value_or(lastScale)};
+    session.backward = {loss_->value(), parseList(keep_->value()), scale.value_or(lastScale)};
     if (trimmed(loss_->value()).empty()) session.backward.reset();
   };
   workspace_.document().edit(label, change, label);
@@ -210,29 +218,29 @@ void SetupPanel::rebuildInputs() {
     delete item->widget();
     delete item;
   }
+  inputNames_.clear();
   const Graph& graph = workspace_.model()->graph;
-  std::vector<std::string> names;
-  for (const ValueId input : graph.main.inputs) {
-    inputs_->addWidget(new InputEditor(workspace_, graph.values[input]));
-    names.push_back(graph.values[input].name);
-  }
-  const auto isStray = [names](const InputSpec& spec) { return std::ranges::find(names, spec.name) == names.end(); };
-  if (std::ranges::any_of(workspace_.session().inputs, isStray)) {
-    QToolButton* remove = textButton(tr("Remove inputs that the model lacks"), "inputs-remove-stray");
-    inputs_->addWidget(remove);
-    connect(remove, &QToolButton::clicked, this, [this, isStray] {
-      workspace_.document().edit(tr("Remove inputs"),
-                                 [&](Session& session) { std::erase_if(session.inputs, isStray); });
-    });
-  }
+  for (const ValueId input : graph.main.inputs) addInput(graph.values[input].name, &graph.values[input]);
+  addExtraInputs();
   if (!workspace_.session().backward) {
     keep_->setValue({});
     scale_->setValue({});
   }
 }
 
+void SetupPanel::addInput(const std::string& name, const Value* input) {
+  if (inputNames_.insert(name).second) inputs_->addWidget(new InputEditor(workspace_, name, input));
+}
+
+void SetupPanel::addExtraInputs() {
+  for (const InputSpec& spec : workspace_.session().inputs) {
+    if (!inputNames_.contains(lowerCase(spec.name))) addInput(spec.name, nullptr);
+  }
+}
+
 void SetupPanel::refresh() {
   const Session& session = workspace_.session();
+  addExtraInputs();
   refreshBackward();
 
   const std::vector<PrecisionOverride>& overrides = session.precision.overrides;
@@ -259,7 +267,7 @@ void SetupPanel::refreshBackward() {
   const std::optional<BackwardSpec>& backward = workspace_.session().backward;
   loss_->setValue(backward ? backward->loss : "");
   // Without a loss the other two keep their text, so that clearing it to type another loses nothing.
-  if (backward && patternsIn(keep_->value()) != backward->keep) keep_->setValue(join(backward->keep, ", "));
+  if (backward && parseList(keep_->value()) != backward->keep) keep_->setValue(join(backward->keep, ", "));
   if (backward && scaleIn(*scale_).value_or(backward->lossScale) != backward->lossScale) {
     scale_->setValue(fmt::format("{}", backward->lossScale));
   }

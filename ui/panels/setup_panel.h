@@ -1,6 +1,8 @@
 #pragma once
 
 #include <QWidget>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "ui/state/workspace.h"
@@ -13,7 +15,7 @@ namespace hookscope::ui {
 
 class CodeEdit;
 
-/// The session apart from its hooks and policy: inputs, the backward pass, overrides and expectations.
+/// The session apart from its hooks and policy: inputs, the backward pass, training, overrides and expectations.
 class SetupPanel : public QWidget {
   Q_OBJECT
 
@@ -29,6 +31,7 @@ class SetupPanel : public QWidget {
     QLabel* verdict = nullptr;
   };
 
+  QWidget* makeInputSection();
   QWidget* makeBackwardSection();
   QWidget* makeOverrideSection();
   QWidget* makeExpectationSection();
@@ -37,6 +40,9 @@ class SetupPanel : public QWidget {
   QStringList outputCompletions() const;
   void changeBackward(const QString& label);
   void rebuildInputs();
+  void addInput(const std::string& name, const Value* input);
+  /// Those that only expressions read, such as labels.
+  void addExtraInputs();
   void refresh();
   void refreshBackward();
   void refreshVerdicts();
@@ -47,6 +53,7 @@ class SetupPanel : public QWidget {
   QVBoxLayout* expectations_;
   std::vector<Row> overrideRows_;
   std::vector<Row> expectationRows_;
+  std::set<std::string> inputNames_;
   CodeEdit* loss_;
   CodeEdit* keep_;
   CodeEdit* scale_;

@@ -55,6 +55,10 @@ FileActions::FileActions(Workspace& workspace, Banner& banner, QSettings* settin
 
 void FileActions::fill(QMenu& menu, QToolBar& toolbar) {
   QAction* open = addCommand(menu, "open", tr("&Open…"), QKeySequence::Open, [this] { browse(); });
+  addCommand(menu, "open-folder", tr("Open a model's &folder…"), {}, [this] {
+    const QString folder = QFileDialog::getExistingDirectory(window_, tr("Open the folder of a saved model"));
+    if (!folder.isEmpty()) workspace_.open(folder.toStdString());
+  });
   QMenu* recent = menu.addMenu(tr("Open &recent"));
   recent->setObjectName("recent");
   connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecent(*recent); });
@@ -97,6 +101,17 @@ void FileActions::openExample() {
   if (const auto cause = errorOf([this] { workspace_.open(bundledExample()); })) {
     banner_.say(Tone::Danger, tr("Could not open the example"), cause->what());
   }
+}
+
+void FileActions::fillExamples(QMenu& menu) {
+  errorOf([&] {
+    const QDir folder(toQt(bundledExample().parent_path().string()));
+    for (const QFileInfo& file : folder.entryInfoList({"*.hooks.toml"}, QDir::Files, QDir::Name)) {
+      menu.addAction(plainCaption(file.baseName()), this,
+                     [this, file] { workspace_.open(file.filePath().toStdString()); });
+    }
+  });
+  menu.setEnabled(!menu.isEmpty());
 }
 
 void FileActions::showRefusal(const Path& file, const Error& error, bool canBeMended) {

@@ -25,6 +25,7 @@ class FileActions : public QObject {
   void fill(QMenu& menu, QToolBar& toolbar);
   void browse();
   void openExample();
+  void fillExamples(QMenu& menu);
   /// True if there are no unsaved changes, or the user has saved them or given them up.
   bool mayDiscard();
   QStringList recentFiles() const;

@@ -3,6 +3,7 @@
 #include <QActionGroup>
 #include <QApplication>
 #include <QCloseEvent>
+#include <QDir>
 #include <QFileInfo>
 #include <QLabel>
 #include <QMenuBar>
@@ -15,6 +16,8 @@
 #include <QToolButton>
 #include <QVBoxLayout>
 
+#include "core/base/text.h"
+#include "core/formats/load_model.h"
 #include "ui/shell/actions.h"
 #include "ui/shell/file_actions.h"
 #include "ui/shell/run_actions.h"
@@ -31,7 +34,7 @@ namespace {
 constexpr const char* kThemeKey = "theme";
 constexpr const char* kGeometryKey = "layout/window";
 
-QString droppedFile(const QMimeData& data) { return data.urls().value(0).toLocalFile(); }
+QString droppedFile(const QMimeData& data) { return QDir::cleanPath(data.urls().value(0).toLocalFile()); }
 
 }  // namespace
 
@@ -112,6 +115,7 @@ void MainWindow::fillViewMenu(QMenu& menu) {
 
 void MainWindow::fillHelpMenu(QMenu& menu) {
   addCommand(menu, "open-example", tr("Open the &example"), {}, [this] { openExample(); });
+  files_->fillExamples(*menu.addMenu(tr("A&ll examples")));
   addCommand(menu, "about", tr("&About Hookscope"), {}, [this] {
     QMessageBox::about(this, tr("About Hookscope"),
                        tr("Hookscope is a debugger for neural networks.\n\n"
@@ -151,7 +155,8 @@ QWidget* MainWindow::makeWelcome() {
   column->addStretch(2);
   add(logo);
   add(title);
-  add(plainLabel(tr("Drop a .pt2 model or a .hooks.toml session here."), Tone::Muted));
+  add(plainLabel(tr("Drop a model (%1) or a .hooks.toml session here.").arg(toQt(join(modelExtensions(), ", "))),
+                 Tone::Muted));
   column->addLayout(buttons);
   for (const QString& file : files_->recentFiles().mid(0, 5)) {
     QToolButton* recent = textButton(plainCaption(QFileInfo(file).fileName()), "welcome-recent", plainTooltip(file));

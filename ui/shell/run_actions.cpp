@@ -93,10 +93,11 @@ void RunActions::addBackward(QMenu& menu, QToolBar& toolbar) {
 
 void RunActions::addPrecision(QToolBar& toolbar) {
   policy_ = choiceBox("policy", {});
-  for (const Policy policy : {Policy::None, Policy::TorchCuda, Policy::TorchCpu, Policy::CastAll}) {
+  for (const Policy policy : {Policy::None, Policy::TorchCuda, Policy::TorchCpu, Policy::Paddle, Policy::CastAll}) {
     policy_->addItem(toQt(nameOf(policy)), static_cast<int>(policy));
   }
-  policy_->setToolTip(tr("torch-cuda and torch-cpu follow torch.autocast; cast-all is model.half()"));
+  policy_->setToolTip(
+      tr("torch-cuda and torch-cpu follow torch.autocast, and paddle follows paddle.amp; cast-all is model.half()"));
   dtype_ = choiceBox("dtype", {"float32", "float16", "bfloat16"});
   QLabel* label = plainLabel(tr("Precision"), Tone::Muted);
   label->setContentsMargins(2, 0, 4, 0);
@@ -122,7 +123,9 @@ void RunActions::addPrecision(QToolBar& toolbar) {
         return;
       }
       precision.dtype = dtype;
-      if (precision.policy == Policy::None) precision.policy = Policy::TorchCuda;
+      if (precision.policy != Policy::None) return;
+      const bool isPaddle = toQt(workspace_.model()->format).contains("paddle", Qt::CaseInsensitive);
+      precision.policy = isPaddle ? Policy::Paddle : Policy::TorchCuda;
     });
   });
 }
@@ -139,9 +142,7 @@ void RunActions::refresh() {
   stepOut_->setEnabled(runs.isStepping());
 
   const PrecisionSpec& precision = workspace_.session().precision;
-  const int policy = static_cast<int>(precision.policy);
-  if (policy_->findData(policy) < 0) policy_->addItem(toQt(nameOf(precision.policy)), policy);
-  policy_->setCurrentIndex(policy_->findData(policy));
+  policy_->setCurrentIndex(policy_->findData(static_cast<int>(precision.policy)));
   dtype_->setCurrentText(toQt(nameOf(precision.policy == Policy::None ? DType::Float32 : precision.dtype)));
   policy_->setEnabled(isOpen);
   dtype_->setEnabled(isOpen);

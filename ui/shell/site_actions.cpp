@@ -20,11 +20,12 @@ struct Offer {
   const char* keys;
   const char* familyKeys;
 };
-constexpr std::array<Offer, 6> kOffers{{
+constexpr std::array<Offer, 7> kOffers{{
     {Attachment::Pre, "pre", "&Pre hook", "Ctrl+1", "Alt+1"},
     {Attachment::PreWithKwargs, "kwargs", "Pre hook with &kwargs", "Ctrl+2", "Alt+2"},
     {Attachment::Forward, "forward", "&Forward hook", "Ctrl+3", "Alt+3"},
     {Attachment::Gradient, "gradient", "&Gradient hook", "Ctrl+4", "Alt+4"},
+    {Attachment::StateDict, "state_dict", "&State-dict hook", "Ctrl+6", "Alt+6"},
     {Attachment::Breakpoint, "breakpoint", "&Breakpoint", "F9", "Shift+F9"},
     {Attachment::Float32, "float32", "Keep in float&32", "Ctrl+5", "Alt+5"},
 }};
@@ -32,6 +33,7 @@ constexpr std::array<Offer, 6> kOffers{{
 QIcon iconOfOffer(Attachment attachment) {
   if (attachment == Attachment::Pre || attachment == Attachment::PreWithKwargs) return iconOf(HookKind::Pre);
   if (attachment == Attachment::Forward) return iconOf(HookKind::Forward);
+  if (attachment == Attachment::StateDict) return iconOf(HookKind::StateDict);
   if (attachment == Attachment::Gradient) return iconOf(HookKind::Gradient);
   return iconOf(attachment == Attachment::Breakpoint ? Mark::Paused : Mark::Cast);
 }

@@ -83,10 +83,17 @@ void StatusBar::refreshActivity() {
   } else if (workspace_.runs().state() == RunController::State::Running) {
     const bool hasEnded = trace->state() != Trace::State::Running && trace->state() != Trace::State::Paused;
     const ProgressEvent progress = hasEnded ? ProgressEvent{} : trace->progress();
-    showActivity(progress.phase == Phase::Forward ? tr("Running the forward pass…") : tr("Running the backward pass…"),
-                 Tone::Normal, progress.fraction);
+    QString text =
+        progress.phase == Phase::Forward ? tr("Running the forward pass…") : tr("Running the backward pass…");
+    if (!hasEnded && !trace->steps().empty()) {
+      const StepEvent& step = trace->steps().back();
+      text =
+          tr("Training: %1 of %2 steps done, loss %3").arg(step.step + 1).arg(step.steps).arg(formatNumber(step.loss));
+    }
+    showActivity(text, Tone::Normal, progress.fraction);
   } else if (const ResultEvent* result = trace->result()) {
-    showActivity(describe(*result), Tone::Muted);
+    const QString steps = trace->steps().empty() ? "" : formatCount(std::ssize(trace->steps()), "step") + " · ";
+    showActivity(steps + describe(*result), Tone::Muted);
   } else if (trace->failure()) {
     showActivity(tr("The run failed. The panels show what ran before that."), Tone::Danger);
   } else {
@@ -103,11 +110,14 @@ void StatusBar::refreshAgreement() {
     return;
   }
   agreement_->setText(describe(*agreement));
-  setTone(*agreement_, !agreement->isClose() ? Tone::Danger : agreement->outputs ? Tone::Success : Tone::Muted);
+  const Notice::Level level = levelOf(*agreement);
+  setTone(*agreement_, level == Notice::Level::Error    ? Tone::Danger
+                       : level == Notice::Level::Passed ? Tone::Success
+                                                        : Tone::Muted);
   const QString meaning =
       tr("The worst difference from the answers stored in the model file, as a share of each\n"
          "tensor's largest value. Measured on the example inputs, without hooks or mixed precision.");
-  agreement_->setToolTip(plainTooltip((meaning + "\n" + toQt(agreement->obstacle)).trimmed()));
+  agreement_->setToolTip(plainTooltip((meaning + "\n" + remarkOn(*agreement)).trimmed()));
 }
 
 }  // namespace hookscope::ui

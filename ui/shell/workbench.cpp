@@ -15,6 +15,7 @@
 #include "ui/panels/paused_panel.h"
 #include "ui/panels/range_panel.h"
 #include "ui/panels/setup_panel.h"
+#include "ui/panels/weights_panel.h"
 #include "ui/shell/actions.h"
 #include "ui/theme/marks.h"
 #include "ui/widgets/banner.h"
@@ -69,6 +70,7 @@ QWidget* Workbench::makeMiddle() {
   addPanel(*plots_, new GradientPanel(view), "gradient-panel", tr("Gradients"));
   addPanel(*plots_, new DTypePanel(view), "dtype-panel", tr("Dtypes"));
   addPanel(*plots_, new CastPanel(view), "cast-panel", tr("Casts"));
+  addPanel(*plots_, new WeightsPanel(workspace_), "weights-panel", tr("Weights"));
   middle_->addWidget(top);
   middle_->addWidget(plots_);
   return middle_;
@@ -133,7 +135,7 @@ void Workbench::addNotes() {
 
 void Workbench::resetSizes() {
   // Shares, which a splitter scales to the room that it has.
-  setSizes({2250, 4800, 2950});
+  setSizes({2300, 4800, 2900});
   middle_->setSizes({5600, 4400});
   right_->setSizes({5200, 4800});
 }

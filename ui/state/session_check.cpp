@@ -71,6 +71,7 @@ SessionCheck checkParts(const Graph& graph, const Session& session) {
 
   checkHooks(graph, session, check);
   if (session.backward) checkBackward(graph, *session.backward, check);
+  if (!check.runnable.backward) check.runnable.train.reset();
   for (const PrecisionOverride& item : session.precision.overrides) {
     check.overrides.push_back(errorOf([&] { matchSites(*graph.sites, item.at); }));
     if (!check.overrides.back()) check.runnable.precision.overrides.push_back(item);

@@ -21,7 +21,8 @@ bool isSameInput(const InputSpec& a, const InputSpec& b) {
 
 bool haveSameSetup(const Session& a, const Session& b) {
   return a.model == b.model && std::ranges::equal(a.inputs, b.inputs, isSameInput) && a.backward == b.backward &&
-         a.precision == b.precision && a.expectations == b.expectations;
+         a.precision == b.precision && a.expectations == b.expectations && a.checkpoint == b.checkpoint &&
+         a.train == b.train;
 }
 
 class SessionDocument::Step : public QUndoCommand {

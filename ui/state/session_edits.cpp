@@ -36,6 +36,8 @@ HookSpec hookFor(Attachment attachment, const Site& site) {
       return {.name = "kwargs", .kind = HookKind::Pre, .withKwargs = true};
     case Attachment::Gradient:
       return {.name = "gradient", .kind = HookKind::Gradient};
+    case Attachment::StateDict:
+      return {.name = "saving", .kind = HookKind::StateDict};
     case Attachment::Breakpoint:
       return {.name = "breakpoint",
               .kind = site.kind == SiteKind::Value ? HookKind::Forward : HookKind::Pre,
@@ -67,6 +69,9 @@ std::vector<std::string> numberedPatterns(const std::string& name) {
 }  // namespace
 
 bool canAttach(const Site& site, Attachment attachment) {
+  if (attachment == Attachment::StateDict) {
+    return site.kind == SiteKind::Module || site.role == ValueRole::Parameter || site.role == ValueRole::Buffer;
+  }
   if (!site.isCalled) return false;
   if (site.kind != SiteKind::Value) return true;
   return attachment == Attachment::Forward || attachment == Attachment::Gradient ||
@@ -133,8 +138,7 @@ std::string defaultLoss(const Graph& graph) {
     if (output.shape && output.shape->empty()) return fmt::format("outputs[{}]", index);
     if (!firstFloat) firstFloat = index;
   }
-  // In float32, as a training loop would: the square of a float16 logit overflows.
-  return fmt::format("mean(astype(outputs[{}], float32) ** 2)", firstFloat.value_or(0));
+  return fmt::format("mean(outputs[{}] ** 2)", firstFloat.value_or(0));
 }
 
 }  // namespace hookscope::ui

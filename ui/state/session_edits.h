@@ -9,7 +9,7 @@
 namespace hookscope::ui {
 
 /// What the site menu can put on a site.
-enum class Attachment : uint8_t { Pre, PreWithKwargs, Forward, Gradient, Breakpoint, Float32 };
+enum class Attachment : uint8_t { Pre, PreWithKwargs, Forward, Gradient, Breakpoint, Float32, StateDict };
 
 bool canAttach(const Site& site, Attachment attachment);
 /// Adds it at the pattern `at`, which matches sites like `site`. A gradient hook brings a loss if there is none.

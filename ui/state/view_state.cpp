@@ -22,7 +22,10 @@ void ViewState::beginRun(PrecisionSpec precision) {
 }
 
 void ViewState::addEvents(const std::vector<EventPtr>& events) {
+  // A new training step lets go of the last one's events, which panels point into until they hear of it.
+  const std::shared_ptr<const void> step = trace_->holdStep();
   for (const EventPtr& event : events) trace_->add(event);
+  if (trace_->holdStep() != step) emit traceReset();
   emit traceGrew();
 }
 

@@ -14,6 +14,13 @@ namespace {
 /// Long enough that typing a word starts one run.
 constexpr int kEditDelayMilliseconds = 300;
 
+/// State-dict hooks act only on saving, so changing one is no reason to train again.
+std::vector<HookSpec> runningHooks(const Session& session) {
+  std::vector<HookSpec> hooks = session.hooks;
+  std::erase_if(hooks, [](const HookSpec& hook) { return hook.kind == HookKind::StateDict; });
+  return hooks;
+}
+
 HookMarks marksOf(const Session& session, const SessionCheck& check) {
   HookMarks marks;
   for (const HookSpec& hook : session.hooks) {
@@ -49,7 +56,7 @@ Workspace::~Workspace() {
 void Workspace::open(const Path& file, Opening opening) {
   read(file, [this, file, opening]() -> LatestJob::Delivery {
     const Session session = openSession(file);
-    const auto model = loadModel(session.model);
+    const auto model = loadModelOf(session);
     if (opening == Opening::Strict) {
       if (const auto cause = errorOf([&] { checkSession(*model, session); })) {
         return [this, cause] { refuse(*cause, true); };
@@ -98,7 +105,8 @@ void Workspace::adopt(std::shared_ptr<const Model> model, std::optional<Session>
     recheck();
   }
   if (!modelWatcher_.files().isEmpty()) modelWatcher_.removePaths(modelWatcher_.files());
-  modelWatcher_.addPath(QString::fromStdString(this->session().model.string()));
+  for (const auto& mapped : this->model()->files)
+    modelWatcher_.addPath(QString::fromStdString(mapped->path().string()));
 
   // Panels have something to show from the start: the first hook's site, or else the whole model.
   const std::vector<HookSpec>& hooks = this->session().hooks;
@@ -133,9 +141,15 @@ void Workspace::recheck() {
   }
 }
 
-void Workspace::followEdit() {
+bool Workspace::hasRunThisSession() const {
   const Session* last = runs_.lastSession();
-  if (!last || last->hooks != check_.runnable.hooks || !haveSameSetup(*last, check_.runnable)) run();
+  return last && haveSameSetup(*last, check_.runnable) && runningHooks(*last) == runningHooks(check_.runnable);
+}
+
+bool Workspace::showsCurrentRun() const { return runs_.state() == RunController::State::Idle && hasRunThisSession(); }
+
+void Workspace::followEdit() {
+  if (!hasRunThisSession()) run();
 }
 
 void Workspace::setRunsAfterEdits(bool runs) {

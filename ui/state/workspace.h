@@ -53,6 +53,8 @@ class Workspace : public QObject {
   bool isMeasuringAgreement() const { return agreementControl_ && !agreement_; }
   /// Nothing is being read, run or measured, and no run is about to start.
   bool isSettled() const;
+  /// The trace is that of an ended run of the session as it now stands.
+  bool showsCurrentRun() const;
 
   void run(RunController::Stop stop = RunController::Stop::AtBreakpoints);
   /// Sets a loss first if there is none.
@@ -79,6 +81,7 @@ class Workspace : public QObject {
   void adopt(std::shared_ptr<const Model> model, std::optional<Session> session);
   void refuse(const Error& cause, bool canBeMended);
   void recheck();
+  bool hasRunThisSession() const;
   void followEdit();
   void measureAgreementOnce();
   void setAgreement(Agreement agreement);

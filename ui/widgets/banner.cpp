@@ -5,6 +5,7 @@
 #include <QPushButton>
 #include <QToolButton>
 #include <QVBoxLayout>
+#include <array>
 
 #include "ui/theme/theme.h"
 #include "ui/widgets/form.h"
@@ -69,7 +70,9 @@ void Banner::offer(const QString& text, std::function<void()> action) {
 QString Banner::text() const { return title_->text() + "\n" + detail_->text(); }
 
 void Banner::paintEvent(QPaintEvent* /*event*/) {
-  const QColor colour = tone_ == Tone::Danger ? colours().danger : colours().warning;
+  const Colours& theme = colours();
+  const QColor colour =
+      std::array{theme.accent, theme.muted, theme.danger, theme.warning, theme.success}[static_cast<size_t>(tone_)];
   QPainter painter(this);
   painter.fillRect(rect(), blend(colours().base, colour, 0.1));
   painter.fillRect(0, height() - 1, width(), 1, colours().line);

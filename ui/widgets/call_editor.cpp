@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <array>
 
-#include "ui/theme/marks.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/code_edit.h"
 #include "ui/widgets/form.h"
@@ -17,7 +16,8 @@ namespace hookscope::ui {
 namespace {
 
 constexpr int kRowHeight = 19;
-constexpr int kMostRows = 6;
+constexpr int kMostRows = 5;
+constexpr int kWidestValue = 150;
 
 struct Preset {
   const char* name;
@@ -34,15 +34,17 @@ constexpr std::array<Preset, 4> kPresets{{
 void fillRow(QTreeWidgetItem& row, const CallPart& part) {
   row.setText(0, part.name.isEmpty() ? part.expression : part.expression + " " + part.name);
   row.setFont(0, codeFont());
-  row.setSizeHint(0, {QFontMetrics(codeFont()).horizontalAdvance(row.text(0)) + 14, kRowHeight});
-  row.setText(1, part.isTensor() ? (part.dtype ? shortName(*part.dtype) + "  " : "") + part.shape : part.value);
-  const QString range = part.isTensor() ? part.value : QString();
-  row.setText(2, part.obstacle.isEmpty() ? range : part.isTensor() ? "read-only" : "baked in");
-  row.setTextAlignment(2, Qt::AlignRight | Qt::AlignVCenter);
-  row.setIcon(2, part.isFinite ? QIcon() : iconOf(part.value.endsWith("NaN") ? Mark::Nan : Mark::Infinity));
-  row.setForeground(2, colours().muted);
-  const QString whole = (row.text(0) + "  " + row.text(1) + "  " + range + "\n" + part.obstacle).trimmed();
-  for (int column = 0; column < 3; ++column) row.setToolTip(column, plainTooltip(whole));
+  QString about = part.isTensor() ? (part.dtype ? shortName(*part.dtype) + "  " : "") + part.shape : part.value;
+  const QString whole = row.text(0) + "  " + about + "\n" + part.obstacle;
+  about = QFontMetrics(row.font(1)).elidedText(about, Qt::ElideRight, kWidestValue);
+  if (!part.obstacle.isEmpty()) about += part.isTensor() ? ", read-only" : ", baked in";
+  row.setText(1, about);
+  row.setTextAlignment(1, Qt::AlignRight | Qt::AlignVCenter);
+  row.setSizeHint(0, {0, kRowHeight});
+  for (const int column : {0, 1}) {
+    row.setToolTip(column, plainTooltip(whole.trimmed()));
+    row.setData(column, Qt::ForegroundRole, part.obstacle.isEmpty() ? QVariant() : QVariant(colours().muted));
+  }
 }
 
 }  // namespace
@@ -50,7 +52,7 @@ void fillRow(QTreeWidgetItem& row, const CallPart& part) {
 CallEditor::CallEditor(const QString& name)
     : table_(new QTreeWidget), statements_(new CodeEdit(name + "-edit", {})), presets_(makePresets(name)) {
   table_->setObjectName(name + "-parts");
-  table_->setColumnCount(3);
+  table_->setColumnCount(2);
   table_->setHeaderHidden(true);
   table_->setRootIsDecorated(false);
   table_->setUniformRowHeights(true);
@@ -58,7 +60,9 @@ CallEditor::CallEditor(const QString& name)
   table_->setStyleSheet("QTreeView { background: palette(alternate-base); border-radius: 4px; }");
   table_->header()->setStretchLastSection(false);
   table_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
-  table_->header()->setSectionResizeMode(1, QHeaderView::Stretch);
+  table_->header()->setSectionResizeMode(0, QHeaderView::Stretch);
+  table_->setTextElideMode(Qt::ElideMiddle);
+  table_->setAllColumnsShowFocus(true);
   table_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
   statements_->allowSeveralLines();
 

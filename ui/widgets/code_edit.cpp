@@ -1,12 +1,13 @@
 #include "ui/widgets/code_edit.h"
 
 #include <QAbstractItemView>
-#include <QAbstractTextDocumentLayout>
 #include <QCompleter>
 #include <QLabel>
 #include <QMimeData>
 #include <QRegularExpression>
 #include <QStringListModel>
+#include <QTextBlock>
+#include <QTimer>
 #include <QVBoxLayout>
 #include <algorithm>
 
@@ -36,7 +37,7 @@ CodeEdit::CodeEdit(const QString& name, const QString& placeholder) {
   document()->setDocumentMargin(kMargin);
   fitHeight();
 
-  connect(document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged, this, &CodeEdit::fitHeight);
+  connect(document(), &QTextDocument::contentsChanged, this, &CodeEdit::fitHeight);
   connect(this, &QPlainTextEdit::textChanged, this, [this] {
     if (std::exchange(known_, toPlainText()) != toPlainText()) emit edited();
   });
@@ -59,9 +60,18 @@ void CodeEdit::appendLine(const QString& line) {
 }
 
 void CodeEdit::fitHeight() {
-  const int lines = qRound(document()->documentLayout()->documentSize().height());
+  int lines = 0;
+  for (QTextBlock block = document()->begin(); block.isValid() && lines <= kMostLines; block = block.next()) {
+    blockBoundingRect(block);  // Lays it out, which is otherwise put off until it is painted.
+    lines += std::max(block.layout()->lineCount(), 1);
+  }
   setVerticalScrollBarPolicy(lines > kMostLines ? Qt::ScrollBarAlwaysOn : Qt::ScrollBarAlwaysOff);
   setFixedHeight(std::clamp(lines, 1, kMostLines) * qCeil(QFontMetricsF(font()).height()) + 2 * kMargin + 3);
+}
+
+void CodeEdit::resizeEvent(QResizeEvent* event) {
+  QPlainTextEdit::resizeEvent(event);
+  QTimer::singleShot(0, this, &CodeEdit::fitHeight);
 }
 
 QWidget* CodeEdit::withErrorLine() {
