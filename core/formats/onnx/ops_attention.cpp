@@ -245,7 +245,9 @@ Tensors mask(const Arguments& a) { return {capped(a["scores"], a.composite()) + 
 Tensors maskThenCap(const Arguments& a) {
   const Tensor sum = a["scores"] + a["mask"];
   if (a.composite().number("softcap", 0.0) <= 0) return {sum};
-  return {ops::where(ops::compare(sum, Comparison::Equal, Tensor::number(kBlocked)), sum, capped(sum, a.composite()))};
+  constexpr double kHiding = -10000;
+  const Tensor isHidden = ops::compare(a["mask"], Comparison::LessEqual, Tensor::number(kHiding));
+  return {ops::where(isHidden, sum, capped(sum, a.composite()))};
 }
 
 Tensors softmax(const Arguments& a) { return {ops::safeSoftmax(a["scores"], -1)}; }

@@ -133,49 +133,73 @@ Tensor multiplyByPackedWeight(const Arguments& a) {
   return ops::castUnrounded(ops::linear(a["A"], weight, a.optionalTensor("bias")), a["A"].dtype());
 }
 
+Tensors integerMatMul(const Arguments& a) {
+  return {integerProduct(a["A"], a.optionalTensor("a_zero_point"), a["B"], a.optionalTensor("b_zero_point"))};
+}
+
+Tensors linearMatMul(const Arguments& a) {
+  const Tensor sums = integerProduct(a["a"], a["a_zero_point"], a["b"], a["b_zero_point"]);
+  return {requantized(a, sums, asFloat(byRow(a["a_scale"])) * asFloat(a["b_scale"]))};
+}
+
+Tensors linearConvolution(const Arguments& a) {
+  const Tensor sums = integerConvolution(a);
+  const Tensor biased = a.has("B") ? sums + alongAxis(a["B"], 1, sums.rank()) : sums;
+  return {requantized(a, biased, a["x_scale"] * alongAxis(a["w_scale"], 1, sums.rank()))};
+}
+
+Tensors dynamicMatMul(const Arguments& a) {
+  const Tensors left = quantizeByRange(a["A"]);
+  return {productAsFloat(a, left[0], left[1], left[2])};
+}
+
+/// Integers carry no gradient, so one would silently go around these ops, by a residual path alone. Their results
+/// go on the tape all the same, and a backward pass that needs them fails.
+void addWithoutGradient(OpTable& table, const char* type, const char* canonical, const char* inputs,
+                        Tensors (*run)(const Arguments&)) {
+  const auto refuse = [type](const Tensor&, const ops::Needs&) -> Tensors {
+    throw error("{} has no gradient, since it rounds to integers", type)
+        .withHint("Take gradients from the float model.");
+  };
+  const auto runAndMark = [run, refuse](const Arguments& a) {
+    Tensors given;
+    for (size_t i = 0; i < a.inputCount(); ++i) given.push_back(a.optionalInput(i));
+    const bool isRecording = ops::isRecording(given);
+    Tensors results = [&] {
+      const ops::Recording none(nullptr);
+      return run(a);
+    }();
+    for (Tensor& result : results) result = isRecording ? ops::recordOnTape(result, given, refuse) : result.detached();
+    return results;
+  };
+  table.add(type, canonical, inputs, runAndMark, kNoGradient);
+}
+
 }  // namespace
 
 void addQuantizedOps(OpTable& table) {
-  for (const std::string domain : {"", "com.microsoft."}) {
-    table.add((domain + "QuantizeLinear").c_str(), "quantize_per_tensor", "x scale zero_point", quantize, kNoGradient);
-    table.add((domain + "DequantizeLinear").c_str(), "dequantize", "x scale zero_point", dequantize);
+  for (const char* type : {"QuantizeLinear", "com.microsoft.QuantizeLinear"}) {
+    addWithoutGradient(table, type, "quantize_per_tensor", "x scale zero_point",
+                       [](const Arguments& a) { return Tensors{quantize(a)}; });
   }
-  table.add(
-      "DynamicQuantizeLinear", "quantize_per_tensor_dynamic", "x",
-      [](const Arguments& a) { return quantizeByRange(a["x"]); }, kNoGradient);
-  table.add(
-      "MatMulInteger", "_int_mm", "A B a_zero_point b_zero_point",
-      [](const Arguments& a) {
-        return integerProduct(a["A"], a.optionalTensor("a_zero_point"), a["B"], a.optionalTensor("b_zero_point"));
-      },
-      kNoGradient);
-  table.add("ConvInteger", "quantized_conv2d", "x w x_zero_point w_zero_point", integerConvolution, kNoGradient);
-  table.add(
-      "QLinearMatMul", "quantized_matmul", "a a_scale a_zero_point b b_scale b_zero_point y_scale y_zero_point",
-      [](const Arguments& a) {
-        return requantized(a, integerProduct(a["a"], a["a_zero_point"], a["b"], a["b_zero_point"]),
-                           asFloat(byRow(a["a_scale"])) * asFloat(a["b_scale"]));
-      },
-      kNoGradient);
-  table.add(
-      "QLinearConv", "quantized_conv2d", "x x_scale x_zero_point w w_scale w_zero_point y_scale y_zero_point B",
-      [](const Arguments& a) {
-        const Tensor sums = integerConvolution(a);
-        return requantized(a, a.has("B") ? sums + alongAxis(a["B"], 1, sums.rank()) : sums,
-                           a["x_scale"] * alongAxis(a["w_scale"], 1, sums.rank()));
-      },
-      kNoGradient);
-  table.add(
-      "com.microsoft.MatMulIntegerToFloat", "quantized_matmul", "A B a_scale b_scale a_zero_point b_zero_point bias",
-      [](const Arguments& a) { return productAsFloat(a, a["A"], a["a_scale"], a.optionalTensor("a_zero_point")); },
-      kNoGradient);
-  table.add(
-      "com.microsoft.DynamicQuantizeMatMul", "quantized_matmul", "A B b_scale b_zero_point bias",
-      [](const Arguments& a) {
-        const Tensors left = quantizeByRange(a["A"]);
-        return ops::recordNoGradient(productAsFloat(a, left[0], left[1], left[2]), {a["A"]}, "DynamicQuantizeMatMul");
-      },
-      kNoGradient);
+  for (const char* type : {"DequantizeLinear", "com.microsoft.DequantizeLinear"}) {
+    table.add(type, "dequantize", "x scale zero_point", dequantize);
+  }
+  addWithoutGradient(table, "DynamicQuantizeLinear", "quantize_per_tensor_dynamic", "x",
+                     [](const Arguments& a) { return quantizeByRange(a["x"]); });
+  addWithoutGradient(table, "MatMulInteger", "_int_mm", "A B a_zero_point b_zero_point", integerMatMul);
+  addWithoutGradient(table, "ConvInteger", "quantized_conv2d", "x w x_zero_point w_zero_point",
+                     [](const Arguments& a) { return Tensors{integerConvolution(a)}; });
+  addWithoutGradient(table, "QLinearMatMul", "quantized_matmul",
+                     "a a_scale a_zero_point b b_scale b_zero_point y_scale y_zero_point", linearMatMul);
+  addWithoutGradient(table, "QLinearConv", "quantized_conv2d",
+                     "x x_scale x_zero_point w w_scale w_zero_point y_scale y_zero_point B", linearConvolution);
+  addWithoutGradient(table, "com.microsoft.MatMulIntegerToFloat", "quantized_matmul",
+                     "A B a_scale b_scale a_zero_point b_zero_point bias", [](const Arguments& a) {
+                       return Tensors{productAsFloat(a, a["A"], a["a_scale"], a.optionalTensor("a_zero_point"))};
+                     });
+  addWithoutGradient(table, "com.microsoft.DynamicQuantizeMatMul", "quantized_matmul", "A B b_scale b_zero_point bias",
+                     dynamicMatMul);
   table.add("com.microsoft.MatMulNBits", "linear", "A B scales zero_points g_idx bias", multiplyByPackedWeight);
 }
 

@@ -7,6 +7,7 @@
 #include "core/formats/onnx/table.h"
 #include "core/ops/layout.h"
 #include "tests/core/ops/gradient_check.h"
+#include "tests/support/error_of.h"
 
 namespace hookscope::onnx {
 namespace {
@@ -131,6 +132,18 @@ TEST(OnnxGradients, MatchFiniteDifferences) {
       EXPECT_NO_THROW(EXPECT_TRUE(ops::gradientsMatch(run, trial.inputs)) << type) << type;
     }
   }
+}
+
+TEST(OnnxGradients, AreRefusedThroughQuantizationAndDoNotGoAroundIt) {
+  const auto run = [](const char* type, const Tensor& x) {
+    Object args = Object::list();
+    args.add("x", Object::of(x));
+    args.add("scale", Object::of(settings({0.1})));
+    return opTable().find(type)->run(Arguments(args, Object()), {})[0];
+  };
+  const auto residual = [&](const Tensors& x) { return x[0] + run("DequantizeLinear", run("QuantizeLinear", x[0])); };
+  const Error refusal = errorOf([&] { ops::gradientsOf(residual, {normal({2})}, normal({2})); });
+  EXPECT_THAT(refusal.what(), testing::HasSubstr("QuantizeLinear has no gradient"));
 }
 
 TEST(OnnxGradients, AreTriedForEveryOpThatHasOne) {
