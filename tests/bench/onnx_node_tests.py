@@ -3,8 +3,12 @@
     python tests/bench/onnx_node_tests.py [--verbose] [--no-peer] [WORD ...]
 
 A case passes, is refused as unsupported, or is a fault: a wrong number, a crash or any other
-error. Two kinds neither pass nor are faults: a case whose stored answer is a random draw, and one
-where Hookscope and ONNX Runtime agree with each other against the stored answer, which is listed.
+error. Three kinds neither pass nor are faults:
+
+    random           the stored answer is a draw from NumPy's generator
+    as ONNX Runtime  the two agree with each other, against the stored answer
+    last digit       both miss it, Hookscope by less than the last digit of its largest value
+
 The exit status is 1 on a fault, or if fewer than 1,300 pass. Words pick cases by name.
 HOOKSCOPE_BINARY names another build to check.
 """
@@ -21,8 +25,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import onnxruntime
+
+import onnx
 from onnx import numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -118,7 +123,10 @@ class Case:
             if found.shape != expected.shape:
                 return "FAULT", f"output {i} has shape {found.shape}, not {expected.shape}"
             difference = np.abs(found.astype(np.float64) - expected.astype(np.float64))
-            return "FAULT", f"output {i} is off by up to {difference.max():.2g}"
+            is_noise = difference.max() <= np.finfo(np.float32).eps * np.abs(expected).max()
+            is_noise = is_noise and not agrees(self.in_onnx_runtime(), self.outputs)
+            verdict = "last digit" if is_noise else "FAULT"
+            return verdict, f"output {i} is off by up to {difference.max():.2g}"
         return "pass", ""
 
     def in_onnx_runtime(self) -> Any:

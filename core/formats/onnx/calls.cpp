@@ -129,6 +129,11 @@ class Arranger {
     for (int i = 0; i < count; ++i) spread(above, i, facts_[i].producers, facts_[i].readsInput);
     for (int i = count; i-- > 0;) spread(below, i, facts_[i].readers, facts_[i].givesOutput);
     for (int i = 0; i < count; ++i) {
+      // Modules should take and give floats, so quantizing goes with the readers and its undoing with the producer.
+      const std::string& type = graph_.nodes[i].type;
+      const Nodes& producers = facts_[i].producers;
+      if (type == "DynamicQuantizeLinear") above[i].reset();
+      if (type == "DequantizeLinear" && !producers.empty() && traces_[producers[0]].isKnown) below[i].reset();
       keepCommonPrefix(above[i], below[i]);
       traces_[i].paths = above[i].value_or(Names());
     }

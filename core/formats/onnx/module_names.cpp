@@ -70,6 +70,10 @@ bool isPaddleValue(const std::string& name) {
   return name.starts_with("p2o.pd_op.") || name.find(".tmp_") != std::string::npos;
 }
 
+bool beginsLayer(const NodeProto& node) {
+  return node.type.starts_with("Conv") || node.type.ends_with("Normalization") || node.type == "MatMul";
+}
+
 }  // namespace
 
 bool isFromPaddle(const ModelProto& model) {
@@ -149,7 +153,10 @@ bool ModuleNames::readsWeightOf(const NodeProto& node, const std::string& path) 
 }
 
 ModuleTrace ModuleNames::fromName(const NodeProto& node) {
-  const std::vector<std::string_view> pieces = split(node.name, '/');
+  std::vector<std::string_view> pieces = split(node.name, '/');
+  // ONNX Runtime names a fused node after one that it replaces: `/norm/Mul/LayerNormFusion/`.
+  if (pieces.size() > 1 && pieces.back().empty()) pieces.pop_back();
+  if (pieces.size() > 1 && pieces.back().find("Fusion") != std::string_view::npos) pieces.pop_back();
   // The quantizer names the nodes that it adds after a tensor, which says nothing of where they belong.
   if (pieces.size() < 2 || node.name.ends_with("_QuantizeLinear") || node.name.ends_with("_DequantizeLinear"))
     return {};
@@ -193,7 +200,10 @@ std::vector<ModuleTrace> ModuleNames::fromPaddleNames(const GraphProto& graph) {
   for (size_t i = count; i-- > 0;) {
     const NodeProto& node = graph.nodes[i];
     const std::string result = node.outputs.empty() ? "" : node.outputs[0];
-    opOf[i] = isPaddleValue(result) || !firstReader.contains(result) ? i : opOf[firstReader[result]];
+    const auto reader = firstReader.find(result);
+    const bool endsOp =
+        isPaddleValue(result) || reader == firstReader.end() || beginsLayer(graph.nodes[reader->second]);
+    opOf[i] = endsOp ? i : opOf[reader->second];
     for (const std::string& name : node.reads()) {
       firstReader[name] = i;
       if (initializers_.contains(name) && !paddleLayerOf(name).empty()) layers[opOf[i]] = paddleLayerOf(name);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/base/cache.h"
 #include "core/base/error.h"
 #include "core/formats/onnx/table.h"
 #include "core/ops/autograd.h"
@@ -66,6 +67,21 @@ Tensor centered(const Tensor& x, const Tensor& zero) {
   return zero.defined() ? asFloat(x) - asFloat(zero) : asFloat(x);
 }
 
+/// For a weight the result is kept, since making it costs more than the product that reads it.
+Tensor centeredOnce(const Tensor& x, const Tensor& zero) {
+  const auto isWholeWeight = [](const Tensor& t) { return t.storage()->isWeight() && t.isContiguous(); };
+  if (!isWholeWeight(x) || (zero.defined() && !isWholeWeight(zero))) return centered(x, zero);
+  const auto view = [](const Tensor& t) {
+    return fmt::format("{} {} {}", t.storage()->serial(), t.offset(), toString(t.shape()));
+  };
+  const Cache::Key key{x.storage()->serial(), fmt::format("{} less {}", view(x), zero.defined() ? view(zero) : "0")};
+  if (const auto kept = Cache::shared().find<Tensor>(key)) return *kept;
+  Tensor result = centered(x, zero);
+  result.storage()->markAsWeight();
+  Cache::shared().put(key, std::make_shared<const Tensor>(result), result.storage()->bytes());
+  return result;
+}
+
 /// A vector that belongs to the left factor has one value a row.
 Tensor byRow(const Tensor& values) {
   return values.defined() && values.rank() == 1 && values.count() > 1 ? ops::unsqueeze(values, 1) : values;
@@ -75,7 +91,7 @@ Tensor byRow(const Tensor& values) {
 Tensor integerProduct(const Tensor& a, const Tensor& zeroOfA, const Tensor& b, const Tensor& zeroOfB) {
   constexpr int64_t kExactDepth = 256;
   const Tensor left = centered(a, byRow(zeroOfA));
-  const Tensor right = centered(b, zeroOfB);
+  const Tensor right = centeredOnce(b, zeroOfB);
   const int64_t depth = left.size(-1);
   const int64_t rowAxis = right.rank() == 1 ? 0 : -2;
   if (depth <= kExactDepth || right.size(rowAxis) != depth) return ops::cast(ops::matmul(left, right), DType::Int32);

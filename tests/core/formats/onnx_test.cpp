@@ -138,6 +138,14 @@ TEST_F(OnnxFile, SplitsACallWhoseResultComesBackToIt) {
   EXPECT_THAT(callsOf(*model), ElementsAre(".", "m", "m"));
 }
 
+TEST_F(OnnxFile, KeepsTheNodesThatOptimizersAddInTheirModules) {
+  const auto model = load(node("Relu", "x", "a", "/norm/Mul/LayerNormFusion/") +
+                          node("DynamicQuantizeLinear", "a", "b", "/norm/Add_output_0_QuantizeLinear") +
+                          node("Neg", "b", "y", "/fc/MatMul_quant"));
+  EXPECT_THAT(callsOf(*model), ElementsAre(".", "norm", "fc"));
+  EXPECT_EQ(model->sites()[model->sites()[model->graph.nodes[1].site].parent].name, "fc");
+}
+
 TEST(OnnxExport, PutsAWeightThatLostItsNameUnderTheModuleThatReadsIt) {
   const auto model = loadModel("tests/fixtures/onnx/files/tower-legacy.onnx");
   std::vector<std::string> owners;
