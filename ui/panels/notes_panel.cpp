@@ -17,6 +17,7 @@ QIcon iconOfLevel(Notice::Level level) {
 }  // namespace
 
 NotesPanel::NotesPanel(Workspace& workspace) : workspace_(workspace) {
+  setIconSize({16, 16});
   setWordWrap(true);
   setSpacing(3);
   setResizeMode(QListView::Adjust);

@@ -124,7 +124,8 @@ void WeightsPanel::makeTable() {
   table_->setItemDelegate(new RowDelegate(table_));
   table_->setRootIsDecorated(false);
   table_->setUniformRowHeights(true);
-  table_->setTextElideMode(Qt::ElideMiddle);
+  table_->setTextElideMode(Qt::ElideLeft);
+  table_->header()->moveSection(WeightModel::Key, WeightModel::Least);
   table_->header()->setSortIndicator(-1, Qt::AscendingOrder);
   table_->header()->setSortIndicatorClearable(true);
   table_->setSortingEnabled(true);
@@ -188,6 +189,7 @@ void WeightsPanel::refresh() {
 void WeightsPanel::resizeEvent(QResizeEvent* /*event*/) { fitColumns(); }
 
 void WeightsPanel::fitColumns() {
+  constexpr int kLeastNameWidth = 290;
   constexpr std::array kWidths{0, 76, 48, 68, 46, 56, 56, 62, 56};
   const bool hasKeys = std::ranges::any_of(model_->rows(), [](const WeightRow& row) { return row.key != row.name; });
   int spare = width() - 12;
@@ -196,8 +198,8 @@ void WeightsPanel::fitColumns() {
     spare -= kWidths[column];
   }
   table_->setColumnHidden(WeightModel::Key, !hasKeys);
-  table_->setColumnWidth(WeightModel::Name, std::max(hasKeys ? spare / 2 : spare, 150));
-  table_->setColumnWidth(WeightModel::Key, std::max(spare / 2, 150));
+  table_->setColumnWidth(WeightModel::Name, std::max(hasKeys ? spare / 2 : spare, kLeastNameWidth));
+  table_->setColumnWidth(WeightModel::Key, std::max(spare / 2, kLeastNameWidth));
 }
 
 void WeightsPanel::showSelection() {

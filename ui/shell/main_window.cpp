@@ -158,6 +158,10 @@ QWidget* MainWindow::makeWelcome() {
   add(plainLabel(tr("Drop a model (%1) or a .hooks.toml session here.").arg(toQt(join(modelExtensions(), ", "))),
                  Tone::Muted));
   column->addLayout(buttons);
+  if (!files_->recentFiles().isEmpty()) {
+    column->addSpacing(12);
+    add(heading(tr("Recent")));
+  }
   for (const QString& file : files_->recentFiles().mid(0, 5)) {
     QToolButton* recent = textButton(plainCaption(QFileInfo(file).fileName()), "welcome-recent", plainTooltip(file));
     connect(recent, &QToolButton::clicked, this, [this, file] { workspace_.open(file.toStdString()); });

@@ -1,5 +1,6 @@
 #include "ui/state/run_controller.h"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -10,6 +11,13 @@ namespace hookscope::ui {
 namespace {
 
 constexpr int kFrameMilliseconds = 40;
+/// Training steps that end within this many frames are shown whole, since plots of half a step would flicker.
+constexpr int kFramesToAwaitStep = 12;
+
+template <class... Kinds>
+bool isOneOf(const EventPtr& event) {
+  return (std::holds_alternative<Kinds>(*event) || ...);
+}
 
 }  // namespace
 
@@ -19,6 +27,7 @@ struct RunController::Run {
   bool canPause = true;
   bool isShown = false;
   size_t pausesSeen = 0;
+  int framesToWait = 0;
 
   std::shared_ptr<RunControl> control = std::make_shared<RunControl>();
   std::mutex mutex;
@@ -30,7 +39,15 @@ struct RunController::Run {
   }
   std::vector<EventPtr> take() {
     const std::lock_guard lock(mutex);
-    return std::exchange(arrived, {});
+    if (arrived.empty() || isOneOf<PauseEvent, ResultEvent, FailureEvent, CancelEvent>(arrived.back())) {
+      return std::exchange(arrived, {});
+    }
+    const auto afterStep = std::find_if(arrived.rbegin(), arrived.rend(), isOneOf<StepEvent>).base();
+    if (afterStep == arrived.begin()) return --framesToWait > 0 ? std::vector<EventPtr>() : std::exchange(arrived, {});
+    framesToWait = kFramesToAwaitStep;
+    std::vector<EventPtr> wholeSteps(arrived.begin(), afterStep);
+    arrived.erase(arrived.begin(), afterStep);
+    return wholeSteps;
   }
 };
 

@@ -5,6 +5,7 @@
 #include <QLabel>
 #include <QMimeData>
 #include <QRegularExpression>
+#include <QScrollArea>
 #include <QStringListModel>
 #include <QTextBlock>
 #include <QTimer>
@@ -19,6 +20,13 @@ namespace {
 
 constexpr int kMostLines = 8;
 constexpr int kMargin = 3;
+constexpr int kLayoutMilliseconds = 30;
+
+void scrollIntoView(QWidget& widget) {
+  for (QWidget* around = widget.parentWidget(); around && widget.isVisible(); around = around->parentWidget()) {
+    if (auto* area = qobject_cast<QScrollArea*>(around)) return area->ensureWidgetVisible(&widget, 0, kMargin);
+  }
+}
 
 }  // namespace
 
@@ -90,6 +98,10 @@ QWidget* CodeEdit::withErrorLine() {
 
 void CodeEdit::setError(const std::optional<Error>& error) {
   if (errorLine_) showText(*errorLine_, error ? describe(*error) : QString());
+  if (error && errorLine_ && hasFocus()) {
+    // Once the layout has made room for the message.
+    QTimer::singleShot(kLayoutMilliseconds, this, [this] { scrollIntoView(*errorLine_); });
+  }
   const std::string text = value();
   if (!error || text.empty()) return setExtraSelections({});
 
