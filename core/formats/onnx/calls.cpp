@@ -21,6 +21,14 @@ bool computesSizes(const NodeProto& node) {
   return types.contains(node.type);
 }
 
+bool rearrangesOrMasks(const NodeProto& node) {
+  static const std::unordered_set<std::string> types{
+      "Cast",   "CastLike", "Identity", "Unsqueeze",       "Squeeze", "Reshape",       "Flatten", "Transpose",
+      "Expand", "Slice",    "Range",    "ConstantOfShape", "Trilu",   "Where",         "Not",     "And",
+      "Or",     "Equal",    "Less",     "LessOrEqual",     "Greater", "GreaterOrEqual"};
+  return types.contains(node.type);
+}
+
 void keepCommonPrefix(std::optional<Names>& common, const std::optional<Names>& other) {
   if (!other) return;
   if (!common) common = other;
@@ -266,6 +274,43 @@ class Arranger {
     return parts;
   }
 
+  /// An exporter computes equal things once. So where a call only casts, reshapes or makes a mask of its arguments,
+  /// and others read that too, it is no result of the call. Gives those nodes with their producers in the call.
+  Nodes sharedPreparationIn(const Nodes& call) const {
+    const auto isInside = [&](int i) { return std::ranges::binary_search(call, i); };
+    const auto isUnder = [&](int inner, int outer) {
+      return std::ranges::mismatch(traces_[outer].paths, traces_[inner].paths).in1 == traces_[outer].paths.end();
+    };
+    std::set<int> preparing;
+    for (const int i : call) {
+      const auto prepares = [&](int producer) {
+        return !isInside(producer) || (preparing.contains(producer) && isUnder(i, producer));
+      };
+      if ((facts_[i].isSize || rearrangesOrMasks(graph_.nodes[i])) &&
+          std::ranges::all_of(facts_[i].producers, prepares)) {
+        preparing.insert(i);
+      }
+    }
+    std::set<int> shared;
+    for (auto at = preparing.rbegin(); at != preparing.rend(); ++at) {
+      const Nodes& readers = facts_[*at].readers;
+      const auto isOwnReader = [&](int reader) {
+        return isInside(reader) && isUnder(reader, *at) && !measures(graph_.nodes[reader]);
+      };
+      const bool isShared =
+          !facts_[*at].isSize && std::ranges::any_of(readers, isOwnReader) && !std::ranges::all_of(readers, isInside);
+      if (isShared || std::ranges::any_of(readers, [&](int reader) { return shared.contains(reader); }))
+        shared.insert(*at);
+    }
+    return {shared.begin(), shared.end()};
+  }
+
+  void place(int node, const std::vector<CallScope>& calls) {
+    graph_.nodes[node].calls = calls;
+    facts_[node].isScheduled = true;
+    order_.push_back(node);
+  }
+
   void schedule(const Nodes& nodes, const std::vector<CallScope>& calls) {
     std::map<int, Item> waiting;
     const auto add = [&](std::vector<Item> items) {
@@ -283,15 +328,14 @@ class Arranger {
         continue;
       }
       const Item item = std::move(waiting.extract(next).mapped());
-      if (item.path.empty()) {
-        graph_.nodes[item.nodes[0]].calls = calls;
-        facts_[item.nodes[0]].isScheduled = true;
-        order_.push_back(item.nodes[0]);
-      } else {
-        std::vector<CallScope> inner = calls;
-        inner.push_back({std::to_string(++shared_.callCount), item.path});
-        schedule(item.nodes, inner);
-      }
+      const Nodes outside = item.path.empty() ? item.nodes : sharedPreparationIn(item.nodes);
+      for (const int i : outside) place(i, calls);
+      Nodes inside;
+      std::ranges::set_difference(item.nodes, outside, std::back_inserter(inside));
+      if (inside.empty()) continue;
+      std::vector<CallScope> inner = calls;
+      inner.push_back({std::to_string(++shared_.callCount), item.path});
+      schedule(inside, inner);
     }
   }
 

@@ -113,6 +113,8 @@ std::vector<ModuleTrace> ModuleNames::trace(const GraphProto& graph) {
 
 ModuleTrace ModuleNames::fromScopes(const NodeProto& node) {
   const Names scopes = parseStrings(metadataOf(node, "name_scopes"));
+  // What PyTorch writes for a node that one of its own passes has added.
+  if (std::ranges::count(scopes, "_empty_nn_module_stack_from_metadata_hook") > 0) return {};
   const Names classes = parseStrings(metadataOf(node, "class_hierarchy"));
   ModuleTrace trace{.isKnown = true};
   std::string className;

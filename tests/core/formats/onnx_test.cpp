@@ -146,6 +146,15 @@ TEST_F(OnnxFile, KeepsTheNodesThatOptimizersAddInTheirModules) {
   EXPECT_EQ(model->sites()[model->sites()[model->graph.nodes[1].site].parent].name, "fc");
 }
 
+TEST_F(OnnxFile, GivesAModuleNoResultThatTheExporterOnlyShares) {
+  const auto model = load(node("Identity", "x", "same", "/first/Identity") + node("Relu", "same", "a", "/first/Relu") +
+                          node("Neg", "same", "b", "/second/Neg") + node("Abs", "a", "y", "/Abs"));
+  ASSERT_THAT(callsOf(*model), ElementsAre(".", "first", "second"));
+  const std::vector<ValueId> results = model->graph.calls[1].result.leaves();
+  ASSERT_EQ(results.size(), 1);
+  EXPECT_EQ(model->graph.values[results[0]].name, "a");
+}
+
 TEST(OnnxExport, PutsAWeightThatLostItsNameUnderTheModuleThatReadsIt) {
   const auto model = loadModel("tests/fixtures/onnx/files/tower-legacy.onnx");
   std::vector<std::string> owners;

@@ -44,7 +44,7 @@ class OpList {
     text += "\n| --- |";
     for (size_t i = 0; i < formats_.size(); ++i) text += " --- |";
     for (auto [canonical, cells] : rows_) {
-      text += "\n| " + canonical + " |";
+      text += fmt::format("\n| {0}{1}{0} |", canonical.starts_with('(') ? "" : "`", canonical);
       for (const std::string& format : formats_)
         text += " " + join({cells[format].begin(), cells[format].end()}, ", ") + " |";
     }
