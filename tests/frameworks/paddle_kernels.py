@@ -38,6 +38,7 @@ def add_placeholder_kernels():
         add = ctypes.CDLL(str(library)).addPlaceholders
     for op in [
         *paddle.base.core._get_registered_phi_kernels(),
+        "flash_attn",
         "fused_attention",
         "fused_feedforward",
     ]:

@@ -157,6 +157,8 @@ std::vector<SourceLine> sourceOf(const Names& lines) {
       }
     }
   }
+  // Paddle 1 has a whole frame in each entry, and the innermost first.
+  if (!lines.empty() && lines[0].find('\n') != std::string::npos) std::ranges::reverse(frames);
   std::erase_if(frames,
                 [](const SourceLine& frame) { return frame.file.find("-packages/paddle/") != std::string::npos; });
   return frames;

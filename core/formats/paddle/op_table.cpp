@@ -139,6 +139,7 @@ const OpTable& opTable() {
     addMathOps(result);
     addTensorOps(result);
     addNetworkOps(result);
+    addRareOps(result);
     addCompositeOps(result);
     return result;
   }();

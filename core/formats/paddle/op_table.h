@@ -100,6 +100,8 @@ void addMathOps(OpTable& table);
 void addTensorOps(OpTable& table);
 /// Matrix products, convolution, pooling, norms, resizing and losses.
 void addNetworkOps(OpTable& table);
+/// What few models use.
+void addRareOps(OpTable& table);
 /// `rnn` and the fused transformer ops.
 void addCompositeOps(OpTable& table);
 

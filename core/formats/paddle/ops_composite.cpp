@@ -6,10 +6,12 @@
 #include "core/formats/recurrent.h"
 #include "core/graph/composite.h"
 #include "core/ops/activations.h"
+#include "core/ops/create.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/layout.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalization.h"
+#include "core/ops/rearrange.h"
 #include "core/ops/softmax.h"
 
 namespace hookscope::paddle {
@@ -165,6 +167,40 @@ void expandFusedAttention(Node& node, GraphBuilder& builder) {
   body.end(x, "ln_scale_2", "ln_bias_2", "ln_epsilon");
 }
 
+/// From [batch, steps, heads, size] to [batch, `heads`, steps, size]; each head it has serves several neighbours.
+Tensor byHead(const Tensor& x, int64_t heads) {
+  const Tensor own = ops::transpose(x, 1, 2);
+  if (own.size(1) == heads || own.size(1) == 0) return own;
+  return ops::repeatInterleave(own, 1, Tensor::integer(heads / own.size(1)));
+}
+
+Tensors flashScores(const Arguments& a) {
+  const Tensor queries = ops::transpose(a["q"], 1, 2) * (1 / std::sqrt(static_cast<double>(a["q"].size(-1))));
+  Tensor scores = ops::matmul(queries, ops::transpose(byHead(a["k"], queries.size(1)), -1, -2));
+  if (a.has("mask")) scores = scores + a["mask"].detached();
+  if (!a.composite().flag("causal", false)) return {scores};
+  // The last query sees all keys.
+  const Shape shape = {scores.size(-2), scores.size(-1)};
+  return {scores + ops::upperTriangle(ops::full(shape, -HUGE_VAL, scores.dtype()), shape[1] - shape[0] + 1)};
+}
+
+Tensors flashContext(const Arguments& a) {
+  const Arguments& attention = a.composite();
+  const Tensor weights = dropoutInMode(a["weights"], attention.number("dropout", 0), "upscale_in_train",
+                                       attention.flag("is_test", false), a.seed());
+  return {ops::transpose(ops::matmul(weights, byHead(a["v"], weights.size(1))), 1, 2)};
+}
+
+/// What a GPU build writes for `scaled_dot_product_attention`.
+void expandFlashAttention(Node& node, GraphBuilder& builder) {
+  CompositeBuilder body(node, "scaled_dot_product_attention", builder);
+  ValueId x = body.add("scores", "matmul", flashScores,
+                       {{"q", body.input("q")}, {"k", body.input("k")}, {"mask", body.input("attn_mask")}});
+  x = body.add("softmax", "softmax", [](const Arguments& a) { return Tensors{ops::safeSoftmax(a["x"], -1)}; },
+               {{"x", x}});
+  body.finish({body.add("context", "matmul", flashContext, {{"weights", x}, {"v", body.input("v")}})});
+}
+
 void expandFusedFeedForward(Node& node, GraphBuilder& builder) {
   const auto method = attributeOf<std::string>(node, "act_method", "gelu");
   if (method != "relu" && method != "gelu") fail("its activation \"{}\" is neither relu nor gelu", method);
@@ -181,6 +217,7 @@ void expandFusedFeedForward(Node& node, GraphBuilder& builder) {
 }  // namespace
 
 void addCompositeOps(OpTable& table) {
+  table.addComposite("flash_attn q k v fixed_seed_offset attn_mask >out", expandFlashAttention);
   table.addComposite("rnn x=Input pre_state weight_list sequence_length dropout_state_in >Out >State@2", expandRnn);
   table.addComposite(
       "fused_attention x ln_scale ln_bias qkv_weight=QKVW qkv_bias cache_kv src_mask out_linear_weight=OutLinearW "

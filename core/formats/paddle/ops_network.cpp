@@ -148,18 +148,6 @@ Tensors maxPoolWithIndex(const Arguments& a) {
   return {maxima.values, ops::cast(maxima.indices, DType::Int32)};
 }
 
-Tensor unfold(const Arguments& a) {
-  const Ints paddings = a.ints("paddings");
-  if (paddings.size() != 4) fail("it needs four paddings");
-  const ops::Window window = ops::Window{
-      a.ints("kernel_sizes"),
-      a.ints("strides"),
-      a.ints("dilations"),
-      {paddings[0], paddings[1]},
-      {paddings[2], paddings[3]}}.completed(2);
-  return ops::unfoldPatches(a["x"], window, window.placesIn(ops::lastSizes(a["x"].shape(), 2)));
-}
-
 std::vector<ops::Margin> marginsOf(const Ints& paddings) {
   std::vector<ops::Margin> margins;
   for (size_t i = 0; i + 1 < paddings.size(); i += 2) margins.push_back({paddings[i], paddings[i + 1]});
@@ -236,7 +224,6 @@ void addImageOps(OpTable& table) {
   table.add("pool3d x *kernel_size=ksize", inAnyFormat<pool>);
   table.add("max_pool2d_with_index,max_pool3d_with_index x .kernel_size=ksize >Out >Mask ~max_pool2d",
             maxPoolWithIndex);
-  table.add("unfold x >Y ~im2col", unfold);
   table.add("pad x *pad_value", [](const Arguments& a) {
     return ops::pad(a["x"], marginsOf(a.ints("paddings")), ops::PadMode::Constant,
                     Tensor::number(a.number("pad_value", 0)));
