@@ -13,5 +13,6 @@ pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(Toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(Graphviz REQUIRED IMPORTED_TARGET libgvc)
-pkg_check_modules(Media REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc sentencepiece)
+pkg_check_modules(Media REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc sentencepiece libpng libjpeg libwebp
+                  sndfile soxr)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)

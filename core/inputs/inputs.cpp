@@ -5,8 +5,10 @@
 
 #include "core/base/text.h"
 #include "core/formats/arrays.h"
+#include "core/inputs/audio/audio_input.h"
 #include "core/inputs/conversion.h"
 #include "core/inputs/generated.h"
+#include "core/inputs/image/image_input.h"
 #include "core/inputs/sizes.h"
 #include "core/inputs/text/text_input.h"
 
@@ -14,11 +16,6 @@ namespace hookscope {
 namespace {
 
 using Source = InputSpec::Source;
-
-Error unsupportedSource(std::string_view kind, std::string_view how) {
-  return error("{} as an input is not supported yet", kind)
-      .withHint(fmt::format("{} in Python, save the result with numpy.save, and give it as `file`.", how));
-}
 
 /// Whether a mask hides the padding of that input, and not of the model's other half or something else altogether.
 bool isMaskOf(const std::string& mask, const std::string& data) {
@@ -124,9 +121,9 @@ class Resolver {
       case Source::Text:
         return take(index, textSample(model_.path, input(index), spec->text));
       case Source::Image:
-        throw unsupportedSource("an image", "Preprocess it");
+        return imageSample(model_.path, input(index), spec->path);
       case Source::Audio:
-        throw unsupportedSource("audio", "Extract its features");
+        return take(index, audioSample(model_.path, input(index), spec->path));
       default:
         if (!spec->shape) return {};
         const Shape shape = plainShape(input(index), *spec->shape, false);

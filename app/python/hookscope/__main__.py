@@ -39,7 +39,7 @@ def _export(options: argparse.Namespace) -> None:
     archive.check_destination(options.out)
     print(f"Loading {options.source}", file=sys.stderr)
     try:
-        from hookscope.pytorch import pretrained
+        from hookscope.pytorch import companions, pretrained
 
         choices = pretrained.Options(options.attention, options.train, head=not options.no_head)
         model, inputs = pretrained.load(options.source, choices)
@@ -51,6 +51,7 @@ def _export(options: argparse.Namespace) -> None:
     print(f"Exporting {type(model).__name__}", file=sys.stderr)
     for note in export(model, options.out, inputs.args, inputs.kwargs):
         print(f"note: {note.text}", file=sys.stderr)
+    print(companions.save(model, options.source, options.out), file=sys.stderr)
     print(f"Wrote {options.out}")
 
 
