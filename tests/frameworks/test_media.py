@@ -58,7 +58,7 @@ def test_image_for_timm(source, resnet):
     expected = resnet(transform(Image.open(PICTURE))[None])
     assert_agrees(source, {"x": {"image": str(PICTURE)}}, expected)
     labels = json.loads((source.parent / "model/config.json").read_text())["id2label"]
-    assert labels["1"] == "goldfish"
+    assert labels["1"] == "goldfish, Carassius auratus"
 
 
 def test_image_for_transformers(source):
