@@ -14,18 +14,15 @@ from PIL import Image
 import application
 import architectures
 from hookscope.__main__ import main
+from hookscope.pytorch import companions
 
 MEDIA = Path(__file__).resolve().parents[1] / "fixtures/media"
 PICTURE = MEDIA / "image/files/progressive.jpg"
 
 
-def export(source, file):
-    assert main(["export", str(source), "--out", str(file)]) == 0
-
-
 def assert_agrees(source, inputs, expected):
     file = source.parent / "model.pt2"
-    export(source, file)
+    assert main(["export", str(source), "--out", str(file)]) == 0
     arrays, _ = application.run_session({"model": str(file), "inputs": inputs}, source.parent)
     assert application.relative_error(arrays["output/0"], expected.detach().numpy()) < 1e-4
 
@@ -84,11 +81,11 @@ def test_sound(source):
     assert_agrees(source, {"input_values": {"audio": str(MEDIA / "audio/chirp.wav")}}, expected)
 
 
-def test_export_replaces_only_what_an_export_saved(source, resnet, capsys):
+def test_export_replaces_only_what_an_export_saved(source, resnet):
     config = (source / "config.json").read_text()
     (source / "tokenizer.json").write_text("stale")
     (source / ".exported").write_text("tokenizer.json\n")
-    export(source, source.with_suffix(".pt2"))
+    companions.save(resnet, str(source), source.with_suffix(".pt2"))
     assert (source / "config.json").read_text() == config
     assert (source / "preprocessor_config.json").exists()
     assert not (source / "tokenizer.json").exists()
@@ -96,6 +93,6 @@ def test_export_replaces_only_what_an_export_saved(source, resnet, capsys):
     other = source.rename(source.with_name("other"))
     source.mkdir()
     (source / "config.json").write_text("mine")
-    export(other, source.with_suffix(".pt2"))
+    said = companions.save(resnet, str(other), source.with_suffix(".pt2"))
     assert [file.read_text() for file in source.iterdir()] == ["mine"]
-    assert "holds other files" in capsys.readouterr().err
+    assert "holds other files" in said
