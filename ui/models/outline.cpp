@@ -29,7 +29,9 @@ QString shapeOf(const Value& value) {
   if (!value.shape) return {};
   QStringList sizes;
   for (const Dimension& size : *value.shape) {
-    sizes << (size.isDynamic() ? toQt(size.symbol) : QString::number(size.size));
+    // PyTorch's own symbols, such as s43, tell the user nothing.
+    const bool isGenerated = size.symbol.size() > 1 && size.symbol[0] == 's' && QChar(size.symbol[1]).isDigit();
+    sizes << (size.isDynamic() ? (isGenerated ? "?" : toQt(size.symbol)) : QString::number(size.size));
   }
   return sizes.empty() ? "scalar" : sizes.join(u'×');
 }

@@ -54,7 +54,9 @@ QString DTypePanel::plot(const std::vector<Layer>& layers, ChartData& data) {
     addDot(data, dtype, {x, laneOf[dtype]});
     for (const CastEvent* cast : casts_[i]) {
       const QPointF at(x, castLaneOf[{cast->place.phase, cast->to}]);
-      const Trouble trouble = troubleOfCast(*cast, findCall(*state().trace(), cast->place.site, cast->place.call));
+      const CallEvent* served =
+          cast->loss.any() ? findCall(*state().trace(), cast->place.site, cast->place.call) : nullptr;
+      const Trouble trouble = troubleOfCast(*cast, served);
       data.markers.push_back({at, trouble ? trouble.mark : Mark::Cast, trouble ? QColor() : colourOf(cast->to)});
     }
   }

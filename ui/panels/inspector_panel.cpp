@@ -199,7 +199,7 @@ void InspectorPanel::showHeading(SiteId site) {
 QString InspectorPanel::whyEmpty(SiteId site) const {
   const Trace& trace = *state_.trace();
   if (!overview_.outline()->runsItself(site))
-    return "This module only holds others and never runs. Select one inside it.";
+    return "The model never calls this module itself. Select something inside it, or another module.";
   if (trace.result()) return "This did not run: its branch was not taken, or nothing reads it.";
   if (trace.currentPause()) return "The run is paused, and this call has not returned yet. Step or go on.";
   if (trace.state() != Trace::State::Running) return "The run ended before this call returned.";

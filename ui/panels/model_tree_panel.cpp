@@ -29,7 +29,7 @@ class SiteDelegate : public RowDelegate {
     if (option.state.testFlag(QStyle::State_Selected)) painter->fillRect(option.rect, colours().selection);
     const Outline& outline = *overview_.outline();
     const ItemId item = SiteTreeModel::itemOf(index);
-    QRect box = option.rect.adjusted(2, 0, -2, 0);
+    QRect box = option.rect.adjusted(2, 0, -4, 0);
     const bool isModule = outline.is(item, SiteKind::Module);
     const bool isFolded = !tree_.isExpanded(index);
     QFont font = option.font;
@@ -37,7 +37,10 @@ class SiteDelegate : public RowDelegate {
     font.setItalic(outline.is(item, SiteKind::Value));
     const QFontMetrics metrics(font);
     painter->save();
+    // What the file declares may not be what this run will give.
+    if (!overview_.summary(item).hasRun && !outline.isWeight(item)) painter->setOpacity(0.5);
     paintFacts(*painter, box, index, metrics.horizontalAdvance(outline[item].label) + widthOfSigns(item, isFolded) + 2);
+    painter->setOpacity(1);
     paintSigns(*painter, box, item, isFolded);
 
     const QString name = metrics.elidedText(outline[item].label, Qt::ElideMiddle, box.width());

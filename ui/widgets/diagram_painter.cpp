@@ -57,6 +57,12 @@ void DiagramPainter::paint(QPainter& painter, const QRectF& visible) const {
   for (const Diagram::Edge& edge : diagram.edges) {
     if (isVisible(edge)) paintEdge(painter, edge);
   }
+  if (const Diagram::Box* box = diagram.find(boxOf(overview.pausedItem()))) {
+    painter.setPen(QPen(colours().paused, 2.5));
+    painter.setBrush(Qt::NoBrush);
+    painter.drawRoundedRect(box->rect.adjusted(-3, -3, 3, 3), 8, 8);
+    paintMark(painter, box->rect.topLeft() + QPointF(-11, 12), Mark::Paused);
+  }
   for (const Diagram::Box& box : diagram.boxes) {
     if (!box.rect.intersects(reach)) continue;
     if (box.kind == Kind::Port || box.kind == Kind::Outputs) {
@@ -69,12 +75,6 @@ void DiagramPainter::paint(QPainter& painter, const QRectF& visible) const {
   }
   for (const Diagram::Edge& edge : diagram.edges) {
     if (isVisible(edge)) paintCasts(painter, edge);
-  }
-  if (const Diagram::Box* box = diagram.find(boxOf(overview.pausedItem()))) {
-    painter.setPen(QPen(colours().paused, 2.5));
-    painter.setBrush(Qt::NoBrush);
-    painter.drawRoundedRect(box->rect.adjusted(-3, -3, 3, 3), 8, 8);
-    paintMark(painter, box->rect.topLeft() + QPointF(-11, 12), Mark::Paused);
   }
 }
 
@@ -135,7 +135,9 @@ void DiagramPainter::paintCasts(QPainter& painter, const Diagram::Edge& edge) co
 void DiagramPainter::paintFrame(QPainter& painter, const Diagram::Box& box) const {
   const Colours& c = colours();
   const bool isOpen = box.kind == Kind::Open;
-  const QColor tint = colourOr(overview.summary(box.item).dtype);
+  const Summary summary = overview.summary(box.item);
+  // It takes its colour once it has run.
+  const QColor tint = summary.hasRun ? colourOr(summary.dtype) : c.muted;
   QPen pen(isOpen ? c.line : blend(tint, c.base, box.item == hovered ? 0 : 0.5), 1);
   if (!isOpen && overview.trouble(box.item, true).isAlarm()) pen = QPen(c.danger, 1.4);
   if (box.item == selected) pen = QPen(c.accent, 2.2);
@@ -179,7 +181,10 @@ void DiagramPainter::paintText(QPainter& painter, const Diagram::Box& box) const
   QRectF facts(box.rect.left() + 7, box.rect.top() + 20, box.rect.width() - 14, 14);
   write(painter, facts, time, c.muted, Qt::AlignRight);
   painter.setFont(sceneFont(10, QFont::DemiBold));
-  if (summary.dtype) write(painter, facts, shortName(*summary.dtype), blend(colourOf(*summary.dtype), c.text, 0.15));
+  if (summary.dtype) {
+    write(painter, facts, shortName(*summary.dtype),
+          summary.hasRun ? blend(colourOf(*summary.dtype), c.text, 0.15) : c.muted);
+  }
   painter.setFont(sceneFont(10));
   write(painter, facts, summary.shape, blend(c.muted, c.text, 0.3));
 }

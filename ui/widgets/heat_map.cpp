@@ -174,6 +174,7 @@ void HeatMap::paintLegend(QPainter& painter) const {
     line.setRight(line.right() - 18);
   }
   write(formatShape({slice_.rows(), slice_.columns()}) + "   ", true);
+  if (std::ssize(heat_.odd) == heat_.image.width() * heat_.image.height()) return;
   write(formatNumber(heat_.range.low, 3), true);
   write(formatNumber(heat_.range.high, 3), false);
   for (int x = 0; x < line.width(); ++x) {
