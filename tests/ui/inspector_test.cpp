@@ -130,6 +130,17 @@ TEST_F(Inspector, ShowsAWeightBeforeAnyRun) {
   EXPECT_EQ(text("count"), "11");
 }
 
+TEST_F(Inspector, ShowsTheLastStepsCallAndTheTrainedWeights) {
+  state.select({site("value:head.bias")});
+  settle();
+  const std::string untrained = text("norm");
+  run(kTraining);
+  EXPECT_NE(text("norm"), untrained);
+  state.select({site("head")});
+  EXPECT_THAT(labels(), ElementsAre(HasSubstr("args[0]"), "output", "grad"));
+  EXPECT_THAT(text("siteKind"), HasSubstr("step 2"));
+}
+
 TEST_F(Inspector, SaysHowToKeepValuesThatWereNotKept) {
   TensorRecord record = recordOf({1, 2}, {2});
   record.values = nullptr;

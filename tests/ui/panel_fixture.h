@@ -68,6 +68,8 @@ EventPtr eventOf(Kind event) {
 }
 
 inline const std::string kHalfPrecision = "[precision]\npolicy = 'torch-cuda'\ndtype = 'float16'\n";
+inline const std::string kTraining =
+    "[backward]\nloss = 'mean(outputs[0] ** 2)'\n[train]\nsteps = 3\noptimizer = 'sgd'\nlr = 0.01\n";
 /// The norm's output is scaled until the linear layer after it overflows float16.
 inline const std::string kOverflow =
     "[[hook]]\nname = 'grow'\nkind = 'pre'\nat = 'blocks.1.mlp.0'\nedit = 'args[0] = args[0] * 1e6'\n" + kHalfPrecision;

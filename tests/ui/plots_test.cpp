@@ -14,7 +14,9 @@
 #include "ui/panels/cast_panel.h"
 #include "ui/panels/dtype_panel.h"
 #include "ui/panels/gradient_panel.h"
+#include "ui/panels/iteration_panel.h"
 #include "ui/panels/range_panel.h"
+#include "ui/panels/steps_panel.h"
 #include "ui/widgets/chart.h"
 
 namespace hookscope::ui {
@@ -142,6 +144,55 @@ TEST_F(Plots, DTypesChangeWithThePrecision) {
   EXPECT_EQ(chart.data().lanes, QStringList({"cast to f32", "cast to f16", "float16", "float32"}));
   EXPECT_THAT(pointsOf(chart, "float16"), ElementsAre(QPointF(5, 2)));
   EXPECT_THAT(chart.data().markers, Contains(Field(&ChartData::Marker::mark, Mark::Cast)));
+}
+
+TEST_F(Plots, StepsShowLossScaleAndSkippedSteps) {
+  const Chart& chart = show<StepsPanel>().chart();
+  EXPECT_THAT(note(), HasSubstr("training"));
+  state.addEvents({eventOf(StepEvent{0, 10, 3, 1024, true, NAN}), eventOf(StepEvent{1, 10, -2, 512, false, 7})});
+  ASSERT_TRUE(QTest::qWaitFor([&] { return note().empty(); }));
+  EXPECT_THAT(pointsOf(chart, "loss"), ElementsAre(QPointF(0, 3), QPointF(1, -2)));
+  EXPECT_EQ(chart.data().x.length(), 10);
+  EXPECT_THAT(chart.data().markers, ElementsAre(Field(&ChartData::Marker::mark, Mark::Overflow)));
+  QTest::keyClick(&find<QComboBox>("measure"), Qt::Key_Down);
+  EXPECT_THAT(pointsOf(chart, "gradient norm"), ElementsAre(QPointF(1, 7)));
+  QTest::keyClick(&find<QComboBox>("measure"), Qt::Key_Down);
+  EXPECT_THAT(pointsOf(chart, "loss scale"), ElementsAre(QPointF(0, 1024), QPointF(1, 512)));
+}
+
+TEST_F(Plots, StepsShowAHooksStatisticsAndKeepThatChoiceInTheNextRun) {
+  Chart& chart = show<StepsPanel>().chart();
+  const std::string session =
+      "[[hook]]\nname = 'set'\nkind = 'forward'\nat = 'norm'\nedit = 'output = output * 0 + step + 1'\n"
+      "[[hook]]\nname = 'see'\nkind = 'pre'\nat = 'head'\n" +
+      kTraining;
+  run(session);
+  QTest::keyClick(&find<QComboBox>("measure"), Qt::Key_End);
+  run(session);
+  EXPECT_THAT(pointsOf(chart, "largest |x|"), ElementsAre(QPointF(0, 1), QPointF(1, 2), QPointF(2, 3)));
+  QTest::mouseClick(&chart, Qt::LeftButton, {}, chart.pixelOf(1));
+  EXPECT_EQ(selected(), "head");
+}
+
+TEST_F(Plots, IterationsShowStateAndGradientAndAClickSelectsTheCall) {
+  Chart& chart = show<IterationPanel>().chart();
+  const SiteId repeated = site("blocks.0.mlp");
+  std::vector<EventPtr> events;
+  for (int call = 0; call < 3; ++call) {
+    const double k = call + 1;
+    events.push_back(eventOf(
+        CallEvent{.place = {.site = repeated, .call = call}, .output = Record::of(recordOf({3 * k, -4 * k}, {2}))}));
+    events.push_back(
+        eventOf(GradientEvent{.place = {.site = repeated, .call = call}, .gradient = recordOf({k - 1}, {1})}));
+  }
+  events.push_back(eventOf(ResultEvent{}));
+  state.addEvents(events);
+  EXPECT_THAT(note(), HasSubstr("runs more than once"));
+  state.select({site("blocks.0")});
+  EXPECT_THAT(pointsOf(chart, "output norm"), ElementsAre(QPointF(0, 5), QPointF(1, 10), QPointF(2, 15)));
+  EXPECT_THAT(pointsOf(chart, "gradient norm"), ElementsAre(QPointF(1, 1), QPointF(2, 2)));
+  QTest::mouseClick(&chart, Qt::LeftButton, {}, chart.pixelOf(2));
+  EXPECT_EQ(state.selection(), (Selection{repeated, 2}));
 }
 
 class CastTable : public PanelFixture {

@@ -59,6 +59,15 @@ TEST_F(ModelTree, SearchFindsByClassAndEnterSelectsTheFirstMatch) {
   EXPECT_EQ(tree.currentIndex(), rows.indexOf(site("blocks.0.attention.softmax")));
 }
 
+TEST_F(ModelTree, EnterPrefersTheExactName) {
+  for (const char* name : {"blocks.0.attention", "norm"}) {
+    widget.focusSearch();
+    QTest::keyClicks(widget.focusWidget(), name);
+    QTest::keyClick(widget.focusWidget(), Qt::Key_Return);
+    EXPECT_EQ(selected(), name);
+  }
+}
+
 TEST_F(ModelTree, KeepsItsSelectionAndPlaceThroughARun) {
   state.select({site("blocks.2.mlp.2")});
   const int scrolled = tree.verticalScrollBar()->value();

@@ -12,11 +12,11 @@ using Entries = std::vector<CallEntry>;
 
 class KeptWeight : public KeptTensor {
  public:
-  KeptWeight(std::shared_ptr<const Model> model, ValueId value) : model_(std::move(model)), value_(value) {}
-  Tensor load() const override { return model_->weights.get(value_); }
+  KeptWeight(std::shared_ptr<const Weights> weights, ValueId value) : weights_(std::move(weights)), value_(value) {}
+  Tensor load() const override { return weights_->get(value_); }
 
  private:
-  std::shared_ptr<const Model> model_;
+  std::shared_ptr<const Weights> weights_;
   ValueId value_;
 };
 
@@ -103,12 +103,19 @@ void addOutputOfOp(Entries& entries, const Trace& trace, const Outline& outline,
   if (trace.at(selection.site).gradients.empty()) addGradients(entries, trace, op, selection.call, index);
 }
 
-void addWeight(Entries& entries, const std::shared_ptr<const Model>& model, ValueId value) {
-  if (!model->weights.contains(value)) return;
-  const TensorRecord record{.dtype = model->weights.dtypeOf(value),
-                            .shape = model->weights.shapeOf(value),
-                            .values = std::make_shared<KeptWeight>(model, value)};
-  entries.push_back({.label = "value", .note = "as in the file", .tensor = record, .hasStatistics = false});
+void addWeight(Entries& entries, const ViewState& state, ValueId value) {
+  const ResultEvent* result = state.trace()->result();
+  const bool isOfRun = result && result->weights;
+  const auto weights =
+      isOfRun ? result->weights : std::shared_ptr<const Weights>(state.model(), &state.model()->weights);
+  if (!weights->contains(value)) return;
+  const TensorRecord record{.dtype = weights->dtypeOf(value),
+                            .shape = weights->shapeOf(value),
+                            .values = std::make_shared<KeptWeight>(weights, value)};
+  entries.push_back({.label = "value",
+                     .note = isOfRun ? "after the run" : "as in the file",
+                     .tensor = record,
+                     .hasStatistics = false});
 }
 
 void addKeptGradient(Entries& entries, const Trace& trace, const Site& site) {
@@ -123,6 +130,11 @@ bool isComputed(const Outline& outline, SiteId site) {
   return outline.is(site, SiteKind::Value) && outline.is(outline.sites()[site].parent, SiteKind::Op);
 }
 
+/// The site whose calls number this one's.
+SiteId callerOf(const Outline& outline, SiteId site) {
+  return isComputed(outline, site) ? outline.sites()[site].parent : site;
+}
+
 }  // namespace
 
 Entries entriesOf(const ViewState& state, const Outline& outline, const Selection& selection) {
@@ -133,7 +145,7 @@ Entries entriesOf(const ViewState& state, const Outline& outline, const Selectio
 
   Entries entries;
   if (outline.isWeight(site)) {
-    addWeight(entries, state.model(), outline[site].value);
+    addWeight(entries, state, outline[site].value);
   } else if (pause && pause->place.phase == Phase::Forward) {
     addCall(entries, pause->args, pause->kwargs, pause->output);
   } else if (const CallEvent* call = findCall(trace, site, callNumber)) {
@@ -151,12 +163,25 @@ Entries entriesOf(const ViewState& state, const Outline& outline, const Selectio
   return entries;
 }
 
-int callCountOf(const Trace& trace, const Outline& outline, SiteId site) {
-  const auto& calls = trace.at(isComputed(outline, site) ? outline.sites()[site].parent : site).calls;
-  int count = calls.empty() ? 0 : calls.back()->place.call + 1;
+std::pair<int, int> callRangeOf(const Trace& trace, const Outline& outline, SiteId site) {
+  const auto& calls = trace.at(callerOf(outline, site)).calls;
   const PauseEvent* pause = trace.currentPause();
-  if (pause && pause->place.site == site) count = std::max(count, pause->place.call + 1);
-  return count;
+  const int paused = pause && pause->place.site == site ? pause->place.call : 0;
+  if (calls.empty()) return {paused, paused};
+  return {calls.front()->place.call, std::max(calls.back()->place.call, paused)};
+}
+
+Selection presentSelection(const ViewState& state, const Outline& outline) {
+  const auto [site, call] = state.selection();
+  const Trace& trace = *state.trace();
+  // A weight has no calls, but its gradients and captures are numbered by step too.
+  if (outline.isWeight(site) && trace.at(site).calls.empty()) {
+    const auto& gradients = trace.at(site).gradients;
+    const auto& hooks = trace.at(site).hooks;
+    if (!gradients.empty()) return {site, gradients.back()->place.call};
+    return {site, hooks.empty() ? call : hooks.back()->place.call};
+  }
+  return {site, presentCall(trace, callerOf(outline, site), call)};
 }
 
 }  // namespace hookscope::ui

@@ -28,7 +28,9 @@ struct CallEntry {
 
 /// The inputs, outputs, gradients and captures of one call, those of a paused call included.
 std::vector<CallEntry> entriesOf(const ViewState& state, const Outline& outline, const Selection& selection);
-/// How many calls of the site there are to choose from.
-int callCountOf(const Trace& trace, const Outline& outline, SiteId site);
+/// The first and the last call of the site that there are to choose from; in training, those of the newest step.
+std::pair<int, int> callRangeOf(const Trace& trace, const Outline& outline, SiteId site);
+/// The selection, with a call of an earlier training step replaced by the one in its place.
+Selection presentSelection(const ViewState& state, const Outline& outline);
 
 }  // namespace hookscope::ui

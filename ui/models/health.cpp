@@ -67,6 +67,30 @@ double unmaskedPeak(const TensorRecord& record) {
   return looksMasked(record) ? std::max(record.statistics.max, 0.0) : record.statistics.absMax();
 }
 
+void addMagnitudes(Statistics& all, const Statistics& one) {
+  all.count += one.count;
+  all.nan += one.nan;
+  all.inf += one.inf;
+  all.zeros += one.zeros;
+  all.norm = std::hypot(all.norm, one.norm);
+  all.max = std::max(all.max, one.absMax());
+}
+
+Statistics magnitudesOf(const std::vector<const TensorRecord*>& records) {
+  Statistics all;
+  for (const TensorRecord* record : records) addMagnitudes(all, record->statistics);
+  return all;
+}
+
+double rootMeanSquare(const Statistics& statistics) {
+  return statistics.finite() > 0 ? statistics.norm / std::sqrt(static_cast<double>(statistics.finite())) : 0;
+}
+
+Mark markOfNonFinite(const Statistics& statistics) {
+  if (statistics.nan > 0) return Mark::Nan;
+  return statistics.inf > 0 ? Mark::Infinity : Mark::None;
+}
+
 Trouble troubleOfGradient(const TensorRecord& gradient) {
   const Statistics& s = gradient.statistics;
   if (s.nan > 0) return {Mark::Nan, share(s.nan, s.count) + " gradient values are NaN", kNoSite, true};

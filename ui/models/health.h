@@ -24,6 +24,13 @@ bool looksMasked(const TensorRecord& record);
 /// The largest finite magnitude, not counting a mask's.
 double unmaskedPeak(const TensorRecord& record);
 
+/// Adds a tensor to `all` as if they were one: its counts, its norm, and in `max` its largest magnitude.
+void addMagnitudes(Statistics& all, const Statistics& one);
+Statistics magnitudesOf(const std::vector<const TensorRecord*>& records);
+double rootMeanSquare(const Statistics& statistics);
+/// Mark::None if all are finite.
+Mark markOfNonFinite(const Statistics& statistics);
+
 Trouble troubleOfGradient(const TensorRecord& gradient);
 /// `served` is the call that the cast was made for, if it is known.
 Trouble troubleOfCast(const CastEvent& cast, const CallEvent* served);

@@ -14,6 +14,14 @@ const CallEvent* findCall(const Trace& trace, SiteId site, int call) {
   return found == calls.rend() ? nullptr : *found;
 }
 
+int presentCall(const Trace& trace, SiteId site, int call) {
+  const auto& calls = trace.at(site).calls;
+  if (calls.empty() || call >= calls.front()->place.call) return call;
+  return calls[static_cast<size_t>(call) % calls.size()]->place.call;
+}
+
+bool isTraining(const Trace& trace) { return trace.state() == Trace::State::Running && !trace.steps().empty(); }
+
 Overview& Overview::of(ViewState& state) {
   auto* existing = state.findChild<Overview*>(QString(), Qt::FindDirectChildrenOnly);
   return existing ? *existing : *new Overview(state);
@@ -32,12 +40,15 @@ void Overview::readModel() {
   outline_ = std::make_shared<Outline>(graph.sites, &graph);
   facts_.assign(outline_->size(), {});
   hooks_.assign(outline_->size(), {});
+  earlier_.assign(outline_->size(), {});
   emit outlineChanged();
   restart();
   readHooks();
 }
 
 void Overview::restart() {
+  const bool isNextStep = std::exchange(traceRead_, state_.trace()) == state_.trace();
+  for (ItemId item = 0; item < outline_->size(); ++item) earlier_[item] = isNextStep ? summary(item) : Summary();
   facts_.assign(outline_->size(), {});
   read_ = {};
   for (SiteId site = 0; outline_->isSite(site); ++site) {
@@ -148,6 +159,7 @@ void Overview::readHooks() {
 
 Summary Overview::summary(ItemId item) const {
   const Facts& facts = facts_[item];
+  if (!facts.output && earlier_[item].hasRun && isTraining(*state_.trace())) return earlier_[item];
   Summary summary{.dtype = (*outline_)[item].declaredDType, .shape = (*outline_)[item].declaredShape};
   if (facts.output) summary = {facts.output->dtype, formatShape(facts.output->shape), true};
   if (facts.isTimed) summary.seconds = facts.seconds;

@@ -83,9 +83,17 @@ class Overview : public QObject {
   std::shared_ptr<const Outline> outline_;
   std::vector<Facts> facts_;
   std::vector<Hooks> hooks_;
+  /// From the training step before, shown until this one gets there.
+  std::vector<Summary> earlier_;
+  const Trace* traceRead_ = nullptr;
   Progress read_;
 };
 
+/// Call numbers keep counting over training steps, of which a trace has only the newest. For a call of an earlier
+/// step this is the one in its place; else `call` itself.
+int presentCall(const Trace& trace, SiteId site, int call);
+/// True while steps follow each other, so that the newest is seldom whole.
+bool isTraining(const Trace& trace);
 /// The site's call with this number, in the latest step; null if there is none.
 const CallEvent* findCall(const Trace& trace, SiteId site, int call);
 

@@ -30,7 +30,7 @@ QPolygonF straightThrough(const QPolygonF& corners) {
 QPolygonF elbow(const QRectF& from, const QRectF& to) {
   if (to.top() < from.bottom() && to.left() > from.right()) {
     const double y = std::max(from.top(), to.top()) + std::min(from.height(), to.height()) / 2;
-    return straightThrough(QPolygonF({{from.right(), y}, {to.left() - kArrowHead, y}}));
+    return straightThrough(QPolygonF() << QPointF(from.right(), y) << QPointF(to.left() - kArrowHead, y));
   }
   const double y = to.top() - kGap / 2 - 2;
   const double left = from.center().x();

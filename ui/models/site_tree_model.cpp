@@ -49,6 +49,17 @@ void SiteTreeModel::setSearch(const QString& text) {
   rebuild();
 }
 
+ItemId SiteTreeModel::bestMatch() const {
+  if (matches_.empty()) return kNone;
+  ItemId labelled = kNone;
+  for (SiteId site = kRootSite + 1; outline_->isSite(site); ++site) {
+    if (rows_[site] < 0) continue;
+    if (outline_->fullName(site) == search_ || toQt(outline_->sites()[site].name) == search_) return site;
+    if (labelled == kNone && (*outline_)[site].label == search_) labelled = site;
+  }
+  return labelled == kNone ? matches_.front() : labelled;
+}
+
 void SiteTreeModel::rebuild() {
   beginResetModel();
   outline_ = overview_.outline();

@@ -21,6 +21,9 @@ class SiteTreeModel : public QAbstractItemModel {
   /// The outermost items that the search found, in order.
   const std::vector<ItemId>& matches() const { return matches_; }
 
+  /// The site that the search names in full, else the first whose own label it is, else the first match; or kNone.
+  ItemId bestMatch() const;
+
   static ItemId itemOf(const QModelIndex& index) {
     return index.isValid() ? static_cast<ItemId>(index.internalId()) : kNone;
   }

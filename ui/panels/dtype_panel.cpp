@@ -24,7 +24,9 @@ void DTypePanel::findCasts(const std::vector<Layer>& layers) {
       const auto found = positions.find(site);
       if (found == positions.end()) continue;
       // An op that runs more often than its module is counted with the module's last call.
-      casts_[found->second[std::min<size_t>(cast->place.call, found->second.size() - 1)]].push_back(cast);
+      const auto& calls = state().trace()->at(cast->place.site).calls;
+      const int callInStep = calls.empty() ? 0 : cast->place.call - calls.front()->place.call;
+      casts_[found->second[std::min<size_t>(callInStep, found->second.size() - 1)]].push_back(cast);
       break;
     }
   }

@@ -14,9 +14,6 @@ class GradientPanel : public LayerPanel {
  protected:
   QString plot(const std::vector<Layer>& layers, ChartData& data) override;
   QStringList describe(const Layer& layer, int position) const override;
-
- private:
-  std::vector<const TensorRecord*> gradientsOf(const Layer& layer) const;
 };
 
 }  // namespace hookscope::ui

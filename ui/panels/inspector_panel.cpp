@@ -72,7 +72,7 @@ InspectorPanel::InspectorPanel(ViewState& state, QWidget* parent)
       entries_(new CallEntryModel(this)),
       list_(new QTreeView),
       tensor_(new TensorView),
-      refresh_([this] { refresh(); }) {
+      refresh_([this] { refresh(true); }) {
   QVBoxLayout* layout = panelLayout(*this);
   QHBoxLayout* heading = addBar(*layout);
   heading->setContentsMargins(10, 4, 6, 0);
@@ -125,7 +125,7 @@ InspectorPanel::InspectorPanel(ViewState& state, QWidget* parent)
   connect(hook_, &QToolButton::clicked, this, [this] {
     emit state_.siteMenuRequested(state_.selection().site, hook_->mapToGlobal(hook_->rect().bottomLeft()));
   });
-  connect(&state, &ViewState::selectionChanged, this, [this] { refresh_.now(); });
+  connect(&state, &ViewState::selectionChanged, this, [this] { refresh(); });
   connect(&state, &ViewState::hookMarksChanged, this, [this] { refresh_.soon(); });
   connect(&state, &ViewState::traceReset, this, [this] { refresh_.soon(); });
   connect(&state, &ViewState::traceGrew, this,
@@ -133,14 +133,18 @@ InspectorPanel::InspectorPanel(ViewState& state, QWidget* parent)
   refresh();
 }
 
-void InspectorPanel::refresh() {
+void InspectorPanel::refresh(bool isLive) {
   const QScopedValueRollback filling(isFilling_, true);
   const SiteId site = state_.selection().site;
   const bool hasSite = overview_.outline() && overview_.outline()->isSite(site);
   hook_->setVisible(hasSite);
   if (hasSite) {
-    showHeading(site);
-    entries_->setEntries(entriesOf(state_, *overview_.outline(), state_.selection()));
+    const Selection selection = presentSelection(state_, *overview_.outline());
+    std::vector<CallEntry> entries = entriesOf(state_, *overview_.outline(), selection);
+    // A training step that has not got this far leaves the one before on show.
+    if (isLive && isTraining(*state_.trace()) && entries.size() < entries_->entries().size()) return;
+    showHeading(selection);
+    entries_->setEntries(std::move(entries));
     note_->setText(entries_->rowCount() > 0 ? "" : whyEmpty(site));
   } else {
     for (ElidedLabel* line : {title_, kind_, source_, status_}) line->setLine({});
@@ -152,15 +156,17 @@ void InspectorPanel::refresh() {
   showEntries();
 }
 
-void InspectorPanel::showHeading(SiteId site) {
+void InspectorPanel::showHeading(const Selection& selection) {
   const Outline& outline = *overview_.outline();
   const Trace& trace = *state_.trace();
-  const int callNumber = state_.selection().call;
+  const SiteId site = selection.site;
+  const int callNumber = selection.call;
   const CallEvent* call = findCall(trace, site, callNumber);
   title_->setLine(outline.fullName(site));
 
   QStringList facts{outline.kindText(site)};
   if (call && !outline.is(site, SiteKind::Value)) facts << formatSeconds(call->seconds);
+  if (call && !trace.steps().empty()) facts << QString("step %1").arg(call->place.step);
   if (overview_.castsWithin(site) > 0) facts << formatCount(overview_.castsWithin(site), "cast");
   for (const std::string& alias : outline.sites()[site].aliases) facts << "tied to " + toQt(alias);
   if (outline.is(site, SiteKind::Op)) facts << "in " + outline.fullName(moduleOf(outline.sites(), site));
@@ -189,11 +195,11 @@ void InspectorPanel::showHeading(SiteId site) {
     setTone(*status_, trouble.isAlarm() ? Tone::Danger : Tone::Warning);
   }
 
-  const int count = std::max(callCountOf(trace, outline, site), callNumber + 1);
-  calls_->setVisible(count > 1);
-  calls_->setMaximum(count - 1);
+  const auto [first, last] = callRangeOf(trace, outline, site);
+  calls_->setRange(std::min(first, callNumber), std::max(last, callNumber));
+  calls_->setVisible(calls_->maximum() > calls_->minimum() && !outline.isWeight(site));
   calls_->setValue(callNumber);
-  calls_->setToolTip(formatCount(count, "call") + ", counted from 0");
+  calls_->setToolTip(QString("Calls %1 to %2").arg(first).arg(last));
 }
 
 QString InspectorPanel::whyEmpty(SiteId site) const {

@@ -26,8 +26,9 @@ class InspectorPanel : public QWidget {
   void contextMenuEvent(QContextMenuEvent* event) override;
 
  private:
-  void refresh();
-  void showHeading(SiteId site);
+  /// With `isLive` the selection is the same as before, and only the run has moved on.
+  void refresh(bool isLive = false);
+  void showHeading(const Selection& selection);
   void showEntries();
   void showChosenEntry();
   void fitList();

@@ -5,6 +5,7 @@
 #include <QEvent>
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "ui/models/overview.h"
 #include "ui/theme/format.h"
@@ -29,6 +30,7 @@ LayerPanel::LayerPanel(ViewState& state, Level level, const QString& name, QWidg
   levels_->setToolTip("What each point stands for");
   levels_->addItems({"Blocks", "Leaf modules", "Ops", "Hooked sites"});
   bar_->addWidget(levels_);
+  if (level == Level::Iterations) levels_->hide();
   bar_->addWidget(chart_->createLegend(), 1);
   layout->addWidget(chart_, 1);
   chart_->setAccessibleName(name);
@@ -59,6 +61,7 @@ LayerPanel::LayerPanel(ViewState& state, Level level, const QString& name, QWidg
   });
   connect(levels_, &QComboBox::currentIndexChanged, this, [this] {
     expectedLayers_ = 0;
+    fullestPlot_ = 0;
     refresh();
     chart_->resetZoom();
   });
@@ -75,10 +78,33 @@ LayerPanel::LayerPanel(ViewState& state, Level level, const QString& name, QWidg
   connect(&state, &ViewState::traceGrew, this,
           [this] { state_.trace()->state() == Trace::State::Running ? refresh_.soon() : refresh(); });
   connect(&state, &ViewState::hookMarksChanged, this, &LayerPanel::refresh);
-  connect(&state, &ViewState::selectionChanged, this, &LayerPanel::showSelection);
+  connect(&state, &ViewState::selectionChanged, this, [this] {
+    if (this->level() == Level::Iterations && repeatedSite() != repeated_) {
+      fullestPlot_ = 0;
+      refresh();
+      chart_->resetZoom();
+    }
+    showSelection();
+  });
 }
 
-Level LayerPanel::level() const { return static_cast<Level>(levels_->currentIndex()); }
+Level LayerPanel::level() const {
+  return preferredLevel_ == Level::Iterations ? preferredLevel_ : static_cast<Level>(levels_->currentIndex());
+}
+
+SiteId LayerPanel::repeatedSite() const {
+  const Trace* trace = state_.trace();
+  const SiteId selected = state_.selection().site;
+  if (!trace || !overview_.outline()->isSite(selected)) return kNoSite;
+  const auto repeats = [trace](SiteId site) { return trace->at(site).calls.size() > 1; };
+  const SiteId site = overview_.outline()->shownAs(selected);
+  if (repeats(site)) return site;
+  for (auto call = trace->all().calls.rbegin(); call != trace->all().calls.rend(); ++call) {
+    const SiteId inner = (*call)->place.site;
+    if (repeats(inner) && !(*call)->output.isConstant() && isWithin(trace->sites(), inner, site)) return inner;
+  }
+  return kNoSite;
+}
 
 void LayerPanel::addControl(QWidget* control) { bar_->insertWidget(bar_->count() - 1, control); }
 
@@ -102,6 +128,7 @@ void LayerPanel::chooseFirstLevel() {
     for (SiteId site = 0; overview_.outline()->isSite(site); ++site) count += isAt(level, site);
     return count < 4;
   };
+  if (preferredLevel_ == Level::Iterations) return;
   int level = static_cast<int>(preferredLevel_);
   while (overview_.outline() && level < static_cast<int>(Level::Ops) && isTooCoarse(static_cast<Level>(level))) ++level;
   const QSignalBlocker quiet(levels_);
@@ -117,6 +144,8 @@ bool LayerPanel::isAt(Level level, SiteId site) const {
       return outline[site].isLeafModule;
     case Level::Ops:
       return outline.is(site, SiteKind::Op) && !outline.is(outline[site].parent, SiteKind::Op);
+    case Level::Iterations:
+      return site == repeated_;
     default:
       return !overview_.hooksAt(site).empty();
   }
@@ -125,6 +154,7 @@ bool LayerPanel::isAt(Level level, SiteId site) const {
 void LayerPanel::findLayers() {
   layers_.clear();
   const Trace& trace = *state_.trace();
+  if (level() == Level::Iterations) repeated_ = repeatedSite();
   if (level() == Level::HookedSites) {
     for (const auto& [site, marks] : state_.hookMarks()) {
       if (!overview_.outline()->isWeight(site) || !trace.at(site).calls.empty()) continue;
@@ -141,6 +171,36 @@ void LayerPanel::findLayers() {
     call->output.forEachLeaf([&](const TensorRecord& output) { layer.outputs.push_back(&output); });
     if (!layer.outputs.empty()) layers_.push_back(std::move(layer));
   }
+  std::map<std::pair<SiteId, int>, Layer*> byPlace;
+  for (Layer& layer : layers_) byPlace[{layer.site, layer.call}] = &layer;
+  for (const GradientEvent* event : trace.all().gradients) {
+    const auto found = byPlace.find({event->place.site, event->place.call});
+    if (found != byPlace.end()) found->second->gradients.push_back(&event->gradient);
+  }
+}
+
+int LayerPanel::widthOfAxis() {
+  const int count = static_cast<int>(layers_.size());
+  if (state_.trace()->result()) expectedLayers_ = count;
+  int expected = expectedLayers_;
+  if (expected == 0) {
+    for (SiteId site = 0; overview_.outline()->isSite(site); ++site) expected += isAt(level(), site);
+  }
+  return std::max({count, expected, 1});
+}
+
+QString LayerPanel::whyNoLayers() const {
+  const Trace& trace = *state_.trace();
+  if (level() == Level::HookedSites && state_.hookMarks().empty()) {
+    return "No site has a hook. Right-click one in the tree or the graph to attach one.";
+  }
+  if (trace.all().calls.empty()) {
+    return trace.currentPause() ? "Step or go on, and this plot fills in." : "Run the model to fill in this plot.";
+  }
+  if (level() == Level::Iterations) {
+    return "Select something that runs more than once: a loop, a recurrent layer, an op in one, or a shared module.";
+  }
+  return "Nothing has run at this level. Choose another above.";
 }
 
 void LayerPanel::rebuild() {
@@ -148,24 +208,17 @@ void LayerPanel::rebuild() {
   QString note = "Open a model and run it to see this plot.";
   if (const Trace* trace = state_.trace()) {
     findLayers();
-    const int count = static_cast<int>(layers_.size());
-    if (trace->result()) expectedLayers_ = count;
-    int width = std::max(count, expectedLayers_);
-    if (expectedLayers_ == 0) {
-      int sites = 0;
-      for (SiteId site = 0; overview_.outline()->isSite(site); ++site) sites += isAt(level(), site);
-      width = std::max(width, sites);
-    }
-    data.x = {-0.5, std::max(width, 1) - 0.5};
-    if (count > 0) {
-      note = plot(layers_, data);
-      addZonesAndHooks(data);
-    } else if (level() == Level::HookedSites && state_.hookMarks().empty()) {
-      note = "No site has a hook. Right-click one in the tree or the graph to attach one.";
-    } else if (trace->all().calls.empty()) {
-      note = trace->currentPause() ? "Step or go on, and this plot fills in." : "Run the model to fill in this plot.";
-    } else {
-      note = "Nothing has run at this level. Choose another above.";
+    data.x = {-0.5, widthOfAxis() - 0.5};
+    note = layers_.empty() ? whyNoLayers() : plot(layers_, data);
+    if (level() != Level::Iterations) addZonesAndHooks(data);
+
+    // A training step that has only begun would make the plot flicker, so the last whole one stays.
+    qsizetype points = std::ssize(data.markers);
+    for (const ChartSeries& series : data.series) points += series.points.size();
+    fullestPlot_ = isTraining(*trace) ? std::max(fullestPlot_, points) : 0;
+    if (points < fullestPlot_ * 4 / 5) {
+      fullestPlot_ -= fullestPlot_ / 100 + 1;  // In time a plot that has truly shrunk gets through.
+      return;
     }
   }
   note_->setText(note);
@@ -192,6 +245,7 @@ void LayerPanel::addZonesAndHooks(ChartData& data) const {
 std::optional<Span> LayerPanel::spanOf(SiteId site, int call) const {
   const auto& outline = overview_.outline();
   if (!outline || !outline->isSite(site) || site == kRootSite) return {};
+  call = presentCall(*state_.trace(), site, call);
   std::optional<Span> inside;
   std::optional<Span> around;
   for (size_t i = 0; i < layers_.size(); ++i) {

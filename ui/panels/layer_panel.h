@@ -14,7 +14,14 @@ namespace hookscope::ui {
 class Chart;
 class Overview;
 
-enum class Level : uint8_t { Blocks, LeafModules, Ops, HookedSites };
+enum class Level : uint8_t {
+  Blocks,
+  LeafModules,
+  Ops,
+  HookedSites,
+  /// The calls of the selected site alone. A panel that has this level has no other.
+  Iterations
+};
 
 /// A chart with one position for each call at the chosen level, in running order.
 class LayerPanel : public QWidget {
@@ -29,6 +36,7 @@ class LayerPanel : public QWidget {
     int call = 0;
     const CallEvent* event = nullptr;  ///< Null for a weight, which only a hook sees.
     std::vector<const TensorRecord*> outputs;
+    std::vector<const TensorRecord*> gradients;
   };
 
   LayerPanel(ViewState& state, Level level, const QString& name, QWidget* parent);
@@ -46,12 +54,16 @@ class LayerPanel : public QWidget {
   ViewState& state() const { return state_; }
   const Overview& overview() const { return overview_; }
   Level level() const;
+  /// Whose calls Level::Iterations shows: the selected site, or the last that repeats inside it.
+  SiteId repeatedSite() const;
   void changeEvent(QEvent* event) override;
 
  private:
   void chooseFirstLevel();
   bool isAt(Level level, SiteId site) const;
   void findLayers();
+  int widthOfAxis();
+  QString whyNoLayers() const;
   void rebuild();
   void addZonesAndHooks(ChartData& data) const;
   void showSelection();
@@ -68,6 +80,8 @@ class LayerPanel : public QWidget {
   EmptyNote* note_;
   std::vector<Layer> layers_;
   int expectedLayers_ = 0;  ///< As many as the last whole run had, so that the axis holds still.
+  SiteId repeated_ = kNoSite;
+  qsizetype fullestPlot_ = 0;  ///< The most points that a training step has drawn.
   Throttle refresh_;
 };
 

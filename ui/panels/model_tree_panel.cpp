@@ -244,7 +244,7 @@ bool ModelTreePanel::eventFilter(QObject* watched, QEvent* event) {
     return true;
   }
   if (key != Qt::Key_Return && key != Qt::Key_Enter && key != Qt::Key_Down) return false;
-  if (!model_->matches().empty()) tree_->setCurrentIndex(model_->indexOf(model_->matches().front()));
+  if (!model_->matches().empty()) tree_->setCurrentIndex(model_->indexOf(model_->bestMatch()));
   tree_->setFocus();
   return true;
 }

@@ -23,8 +23,6 @@ const TensorRecord* largestOf(const std::vector<const TensorRecord*>& outputs) {
   return largest;
 }
 
-double rootMeanSquare(const Statistics& s) { return s.norm / std::sqrt(static_cast<double>(s.finite())); }
-
 }  // namespace
 
 RangePanel::RangePanel(ViewState& state, QWidget* parent)

@@ -186,7 +186,7 @@ QWidget* Chart::createLegend() { return new Legend(*this); }
 
 ChartFrame Chart::frame() const {
   const QFontMetrics metrics(smallFont());
-  int left = metrics.horizontalAdvance("88888") + 10;
+  int left = metrics.horizontalAdvance(data_.isLogY || data_.isWholeY ? "88888" : "-0.8888") + 10;
   for (const QString& lane : data_.lanes) left = std::max(left, metrics.horizontalAdvance(lane) + 13);
   return {data_, QRectF(left, 16, std::max(1, width() - left - 12), std::max(1, height() - 16 - 21)), visibleX(),
           zoomY_.value_or(scaledRange(data_))};
@@ -231,6 +231,8 @@ void Chart::setZoom(Span x, Span y) {
 
 void Chart::resetZoom() { setZoom(data_.x, scaledRange(data_)); }
 
+void Chart::resetZoomOfY() { setZoom(visibleX(), scaledRange(data_)); }
+
 void Chart::zoomX(double factor, double around) {
   const double least = data_.axis == ChartData::Axis::Numbers ? data_.x.length() / 32 : 3;
   setZoom(zoomed(visibleX(), std::max(factor, least / visibleX().length()), around), frame().y);
@@ -250,7 +252,8 @@ void Chart::wheelEvent(QWheelEvent* event) {
   const double factor = std::pow(0.8, event->angleDelta().y() / 120.0);
   const ChartFrame axes = frame();
   if (event->modifiers().testFlag(Qt::ControlModifier)) {
-    setZoom(axes.x, zoomed(axes.y, std::max(factor, 0.05 / axes.y.length()), axes.scaledY(event->position().y())));
+    setZoom(axes.x, zoomed(axes.y, std::max(factor, scaledRange(data_).length() / 200 / axes.y.length()),
+                           axes.scaledY(event->position().y())));
   } else {
     zoomX(factor, axes.valueX(event->position().x()));
   }
@@ -276,8 +279,7 @@ void Chart::mouseMoveEvent(QMouseEvent* event) {
   const double x = axes.valueX(mouse.x());
   const QString text = describe_ && axes.x.contains(x) ? describe_(x) : QString();
   hoveredPixel_.reset();
-  if (!text.isEmpty())
-    hoveredPixel_ = data_.axis == ChartData::Axis::Positions ? axes.pixelX(std::round(x)) : mouse.x();
+  if (!text.isEmpty()) hoveredPixel_ = data_.axis <= ChartData::Axis::Counts ? axes.pixelX(std::round(x)) : mouse.x();
   QToolTip::showText(event->globalPosition().toPoint(), plainTooltip(text), this);
   view_->viewport()->update();
 }

@@ -29,6 +29,7 @@ class Chart : public QWidget {
   QWidget* createLegend();
   Span visibleX() const { return zoomX_.value_or(data_.x); }
   void resetZoom();
+  void resetZoomOfY();
   /// Where an x is, halfway up the plot.
   QPoint pixelOf(double x) const;
 

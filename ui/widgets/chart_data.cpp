@@ -6,6 +6,36 @@
 
 namespace hookscope::ui {
 
+namespace {
+
+Span extentOf(const std::vector<ChartSeries>& all) {
+  Span seen{INFINITY, -INFINITY};
+  for (const ChartSeries& series : all) {
+    for (const QPointF& point : series.points) seen = {std::min(seen.low, point.y()), std::max(seen.high, point.y())};
+  }
+  return seen.low <= seen.high ? Span{std::max(seen.low, -1e300), std::min(seen.high, 1e300)} : Span{1, 1};
+}
+
+}  // namespace
+
+void ChartData::addLineWithDots(const ChartSeries& line) {
+  series.push_back(line);
+  if (x.length() <= 80 || line.points.size() == 1)
+    series.push_back({{}, ChartSeries::Style::Dots, line.colour, line.points});
+}
+
+void ChartData::fitY() {
+  const Span seen = extentOf(series);
+  const double margin = std::max({seen.length() * 0.1, std::abs(seen.high) * 1e-3, 1e-30});
+  y = {seen.low - margin, seen.high + margin};
+}
+
+void ChartData::fitLogY() {
+  const Span seen = extentOf(series);
+  isLogY = true;
+  y = {std::max(seen.low, 1e-300) / 4, seen.high * 4};
+}
+
 const ChartSeries* ChartData::find(const QString& name) const {
   const auto found = std::find_if(series.begin(), series.end(), [&](const auto& one) { return one.name == name; });
   return found == series.end() ? nullptr : &*found;

@@ -66,8 +66,9 @@ struct ChartData {
   Span x;
   Span y;
   bool isLogY = false;
-  /// How x reads: as positions that `zones` name, as numbers, or as powers of two.
-  enum class Axis : uint8_t { Positions, Numbers, Exponents } axis = Axis::Positions;
+  bool isWholeY = false;  ///< Ticks stand only at whole numbers.
+  /// How x reads: as positions that `zones` name, as counts, as any numbers, or as powers of two.
+  enum class Axis : uint8_t { Positions, Counts, Numbers, Exponents } axis = Axis::Positions;
   QStringList lanes;  ///< If any, they name y = 0, 1, … in place of numbers.
 
   std::vector<ChartSeries> series;
@@ -76,6 +77,11 @@ struct ChartData {
   std::vector<Marker> markers;
   std::vector<Hook> hooks;
 
+  /// The dots are left out where they would run together.
+  void addLineWithDots(const ChartSeries& line);
+  /// Sets y to hold the points of every series. A log axis needs them positive.
+  void fitY();
+  void fitLogY();
   /// Null if there is none of that name.
   const ChartSeries* find(const QString& name) const;
 };

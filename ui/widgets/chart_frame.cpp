@@ -86,9 +86,9 @@ void ChartFrame::paintYAxis(QPainter& painter) const {
     }
     return;
   }
-  for (const double tick : roundTicks(y, count, 1)) {
+  for (const double tick : roundTicks(y, count, data.isLogY || data.isWholeY ? 1 : 0)) {
     const double value = data.isLogY ? std::pow(10, tick) : tick;
-    paintTick(tick, data.isLogY && std::abs(tick) > 2 ? QString("1e%1").arg(tick) : formatNumber(value, 3));
+    paintTick(tick, data.isLogY && std::abs(tick) > 2 ? QString("1e%1").arg(tick) : formatNumber(value));
   }
 }
 
@@ -99,7 +99,8 @@ void ChartFrame::paintXAxis(QPainter& painter) const {
   const bool isExponent = data.axis == ChartData::Axis::Exponents;
   const double reach = std::max(std::abs(x.low), std::abs(x.high));
   const int digits = std::clamp(static_cast<int>(std::log10(reach / x.length())) + 3, 3, 9);
-  for (const double tick : roundTicks(x, static_cast<int>(plot.width() / (isExponent ? 30 : 46)), isExponent ? 1 : 0)) {
+  for (const double tick : roundTicks(x, static_cast<int>(plot.width() / (isExponent ? 30 : 46)),
+                                      data.axis == ChartData::Axis::Numbers ? 0 : 1)) {
     const double pixel = std::round(pixelX(tick));
     painter.setPen(colours().line);
     painter.drawLine(QLineF(pixel, plot.bottom(), pixel, plot.bottom() + 3));

@@ -10,7 +10,7 @@ namespace hookscope::ui {
 namespace {
 
 ChartData barChart(QList<QPointF> corners, DType dtype, ChartData::Axis axis) {
-  ChartData data{.x = {corners.first().x(), corners.last().x()}, .axis = axis};
+  ChartData data{.x = {corners.first().x(), corners.last().x()}, .isWholeY = true, .axis = axis};
   for (const QPointF& corner : corners) data.y.high = std::max(data.y.high, corner.y() * 1.05);
   data.series = {{"count", ChartSeries::Style::Bars, withAlpha(colourOf(dtype), 0.85), std::move(corners)}};
   return data;

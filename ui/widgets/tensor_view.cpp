@@ -74,6 +74,7 @@ TensorView::TensorView(QWidget* parent)
   histogram_->setAccessibleName("Histogram");
   histogram_->setDescriber([this](double x) { return describeBar(histogram_->data(), x); });
 
+  connect(&slowLoad_, &QTimer::timeout, this, [this] { display(meanwhile_); });
   connect(versions_, &Segments::chosen, this, &TensorView::load);
   connect(views_, &Segments::chosen, this, &TensorView::showView);
   connect(slices_, &SliceBar::changed, this, &TensorView::showSlice);
@@ -167,8 +168,13 @@ void TensorView::load() {
   if (!isDifference && entry_->hasStatistics) known = {record.dtype, record.statistics, record.histogram};
   const bool isKept = record.values && (!isDifference || before.values);
   known.absence = isKept ? "Loading…" : howToKeep(*entry_);
-  display(known);
-  if (!isKept) return;
+  if (!isKept) {
+    display(known);
+    return;
+  }
+  showStatistics(known.statistics);
+  meanwhile_ = known;
+  if (!slowLoad_.isActive()) slowLoad_.start(150);
 
   loading_.start([this, shown = known, before, record, isDifference]() mutable {
     adoptThreadCount();
@@ -181,8 +187,9 @@ void TensorView::load() {
 }
 
 void TensorView::display(Shown shown) {
+  slowLoad_.stop();
   shown_ = std::move(shown);
-  showStatistics();
+  showStatistics(shown_.statistics);
   if (shown_.values.defined()) {
     slices_->setShape(shown_.values.shape());
     const bool isWide = shown_.values.dtype() == DType::Float64;
@@ -193,12 +200,12 @@ void TensorView::display(Shown shown) {
   showView();
 }
 
-void TensorView::showStatistics() {
-  const Statistics s = shown_.statistics.value_or(Statistics());
+void TensorView::showStatistics(const std::optional<Statistics>& statistics) {
+  const Statistics s = statistics.value_or(Statistics());
   const auto real = [&](double value) { return s.finite() > 0 ? formatNumber(value) : "–"; };
   const std::array texts{real(s.min),          real(s.max),          real(s.norm),       real(s.mean),      real(s.std),
                          formatCount(s.count), formatCount(s.zeros), formatCount(s.nan), formatCount(s.inf)};
-  for (size_t i = 0; i < texts.size(); ++i) statistics_[i]->setText(shown_.statistics ? texts[i] : "–");
+  for (size_t i = 0; i < texts.size(); ++i) statistics_[i]->setText(statistics ? texts[i] : "–");
   const std::array exact{s.min, s.max, s.norm, s.mean, s.std};
   for (size_t i = 0; i < exact.size(); ++i) {
     statistics_[i]->setToolTip(s.finite() > 0 ? formatNumber(exact[i], 9) + ", over the finite values" : "");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QTimer>
 #include <QWidget>
 #include <optional>
 #include <vector>
@@ -49,7 +50,7 @@ class TensorView : public QWidget {
   void addValuesTable();
   void load();
   void display(Shown shown);
-  void showStatistics();
+  void showStatistics(const std::optional<Statistics>& statistics);
   void showView();
   void showSlice();
   void copyValues() const;
@@ -66,6 +67,9 @@ class TensorView : public QWidget {
   QTableView* table_;
   ValuesModel* values_;
   EmptyNote* note_;
+  /// A quick load replaces the last picture directly; only a slow one shows this meanwhile.
+  Shown meanwhile_;
+  QTimer slowLoad_;
   LatestJob loading_;
 };
 
