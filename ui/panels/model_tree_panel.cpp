@@ -167,6 +167,7 @@ ModelTreePanel::ModelTreePanel(ViewState& state, QWidget* parent)
   tree_->setIndentation(11);
   tree_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   search_->installEventFilter(this);
+  tree_->installEventFilter(this);
 
   connect(tree_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this](const QItemSelection& rows) {
     const SiteId site = rows.empty() ? kNoSite : rows.first().topLeft().data(SiteRole).toInt();
@@ -237,13 +238,13 @@ void ModelTreePanel::showSelection() {
 }
 
 bool ModelTreePanel::eventFilter(QObject* watched, QEvent* event) {
-  if (watched != search_ || event->type() != QEvent::KeyPress) return false;
+  if (event->type() != QEvent::KeyPress) return false;
   const int key = static_cast<QKeyEvent*>(event)->key();
   if (key == Qt::Key_Escape && !search_->text().isEmpty()) {
     search_->clear();
     return true;
   }
-  if (key != Qt::Key_Return && key != Qt::Key_Enter && key != Qt::Key_Down) return false;
+  if (watched != search_ || (key != Qt::Key_Return && key != Qt::Key_Enter && key != Qt::Key_Down)) return false;
   if (!model_->matches().empty()) tree_->setCurrentIndex(model_->indexOf(model_->bestMatch()));
   tree_->setFocus();
   return true;
