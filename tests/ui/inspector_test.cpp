@@ -115,6 +115,8 @@ TEST_F(Inspector, ShowsAnEditBeforeAfterAndAsADifference) {
   state.select({site("value:temperature")});
   run("[[hook]]\nname = 'heat'\nkind = 'forward'\nat = 'value:temperature'\nedit = 'output = output * 4'\ncapture = "
       "'tensor'\n");
+  ASSERT_EQ(labels().back(), "heat · output.0, edited");
+  clickRow(list, list.model()->index(list.model()->rowCount() - 1, 0));
   click("Values");
   EXPECT_EQ(value(0, 0), "4");
   click("Before");

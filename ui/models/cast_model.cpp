@@ -49,8 +49,11 @@ int CastModel::rowCount(const QModelIndex& parent) const {
 QString CastModel::textAt(int row, int column) const {
   const CastEvent& cast = castAt(row);
   switch (column) {
-    case OpColumn:
-      return toQt((*sites_)[cast.place.site].name) + (cast.place.call > 0 ? QString(" #%1").arg(cast.place.call) : "");
+    case OpColumn: {
+      const Trace& trace = *state_.trace();
+      const bool isRepeated = &trace.sites() == sites_.get() && trace.at(cast.place.site).calls.size() > 1;
+      return toQt((*sites_)[cast.place.site].name) + (isRepeated ? QString(" #%1").arg(cast.place.call) : "");
+    }
     case ModuleColumn:
       return toQt((*sites_)[moduleOf(*sites_, cast.place.site)].name);
     case ValueColumn: {
