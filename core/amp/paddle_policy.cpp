@@ -30,6 +30,17 @@ std::vector<size_t> placesAfterFirst(const Node& node) {
   return places;
 }
 
+/// ONNX spells `x / 2` with a float32 tensor, where Paddle has an attribute.
+std::vector<size_t> scalarConstantsOf(const Graph& graph, const Node& node) {
+  std::vector<size_t> places;
+  for (size_t i = 0; i < node.args.items.size(); ++i) {
+    if (!node.args.items[i].isLeaf()) continue;
+    const Value& value = graph.values[graph.origin(node.args.items[i].leaf)];
+    if (value.role == ValueRole::Constant && value.shape && value.shape->empty()) places.push_back(i);
+  }
+  return places;
+}
+
 }  // namespace
 
 std::vector<size_t> normWeightsOf(const Node& node, std::string_view legacyName) {
@@ -111,6 +122,7 @@ NodePrecision PaddlePolicy::planNode(const Node& node) const {
   NodePrecision result = verdict.precision;
   result.normWeights = normWeightsOf(node, verdict.names.front());
   result.castsKwargs = !isPaddleModel_;
+  if (!isPaddleModel_) result.numbers = scalarConstantsOf(model_.graph, node);
   return result;
 }
 

@@ -160,7 +160,9 @@ class Planner {
     } else if (isAutocast && !node.autocast) {
       result = paddle_ ? paddle_->planNode(node) : planAutocast(node, spec_.dtype, spec_.policy == Policy::TorchCpu);
     } else if (spec_.policy == Policy::CastAll) {
-      const bool staysFloat32 = wasTraced_ ? contains(node.staysFloat32, under_) : guessedStretches_[id];
+      // What a reader adds, such as a write through a view, only passes on what it is given.
+      const bool staysFloat32 =
+          node.site == kNoSite || (wasTraced_ ? contains(node.staysFloat32, under_) : guessedStretches_[id]);
       result = {staysFloat32 ? Rule::CastStored : Rule::Cast, spec_.dtype,
                 fmt::format("the whole model is in {}", nameOf(spec_.dtype))};
       if (!wasTraced_) respellLimits(node, result);

@@ -35,6 +35,8 @@ struct NodePrecision {
   std::vector<std::pair<std::string, Constant>> respellings;
   /// Places in `args` of a norm's weights. They are only ever widened, and the node answers in its first input's dtype.
   std::vector<size_t> normWeights;
+  /// Places in `args` of constants that stand for Python numbers. They are not cast, and promote nothing.
+  std::vector<size_t> numbers;
   /// Paddle leaves a tensor that stands for an attribute as it is.
   bool castsKwargs = true;
   /// Its weights were cast before the run, to PrecisionPlan::storedAs, and the rule starts from there.

@@ -25,6 +25,7 @@ const Operand* itemOf(const Operand* source, size_t place) {
 /// Whether the argument at this place goes along when the node runs in `dtype`.
 bool takesPart(const Object& args, size_t place, const NodePrecision& precision, DType dtype) {
   if (place < args.keys.size() && args.keys[place] == "dtype_of") return false;  // Only its dtype is read.
+  if (std::ranges::count(precision.numbers, place) > 0) return false;
   return dtype == DType::Float32 || std::ranges::count(precision.normWeights, place) == 0;
 }
 

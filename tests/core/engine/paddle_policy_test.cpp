@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/formats/load_model.h"
 #include "core/session/session_file.h"
 #include "tests/core/engine/toy_model.h"
 
@@ -14,10 +15,11 @@ using testing::IsEmpty;
 
 std::string policy(const std::string& options) { return "[precision]\npolicy = 'paddle'\n" + options + "\n"; }
 
-/// The dtype that a module of the PyTorch BERT answers in.
-DType dtypeAt(const std::string& module, const std::string& options) {
-  const Trace trace = runSession(fixtureModel("bert.pt2"),
-                                 policy(options) + "[[hook]]\nname = 'h'\nkind = 'forward'\nat = '" + module + "'");
+/// The dtype that a module answers in.
+DType dtypeAt(const std::string& module, const std::string& options,
+              const Path& file = "tests/fixtures/models/files/bert.pt2") {
+  const Trace trace =
+      runSession(loadModel(file), policy(options) + "[[hook]]\nname = 'h'\nkind = 'forward'\nat = '" + module + "'");
   EXPECT_NE(trace.result(), nullptr) << failureOf(trace);
   return trace.all().hooks.at(0)->captures.at(0).handed.dtype;
 }
@@ -32,6 +34,16 @@ TEST(PaddlePolicy, KnowsPyTorchsOpsByPaddlesNames) {
   EXPECT_EQ(dtypeAt("embeddings.LayerNorm", "custom_white_list = ['layer_norm']"), DType::Float16);
   EXPECT_EQ(dtypeAt("embeddings.word_embeddings", "level = 'O2'\nuse_promote = false"), DType::Float32);
   EXPECT_EQ(dtypeAt("embeddings", "level = 'O2'\nuse_promote = false"), DType::Float16);
+}
+
+TEST(PaddlePolicy, KnowsOnnxOpsByPaddlesNames) {
+  const Path tower = "tests/fixtures/onnx/files/tower-legacy.onnx";
+  EXPECT_EQ(dtypeAt("stem.0", "level = 'O1'", tower), DType::Float16);
+  EXPECT_EQ(dtypeAt("stem.0", "custom_black_list = ['matmul_v2']", tower), DType::Float32);
+  EXPECT_EQ(dtypeAt("embed", "level = 'O2'", tower), DType::Float32);
+  EXPECT_EQ(dtypeAt("blocks.0.ln", "level = 'O1'", tower), DType::Float32);
+  // The GELU before it is spelt out with float32 constants, which must not promote.
+  EXPECT_EQ(dtypeAt("blocks.0.ln", "level = 'O2'", tower), DType::Float16);
 }
 
 TEST(PaddlePolicy, RefusesANameOnBothCustomLists) {
