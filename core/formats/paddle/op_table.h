@@ -63,6 +63,8 @@ class OpTable {
 
   /// Null if there is none. PIR's `add_` is found under `add`.
   const OpSpelling* find(const FileOp& op, bool isLegacy) const;
+  const auto& pirOps() const { return pir_; }
+  const auto& legacyOps() const { return legacy_; }
 
  private:
   using Entries = std::map<std::string, std::shared_ptr<const OpSpelling>, std::less<>>;

@@ -6,6 +6,7 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "core/formats/onnx/table.h"
+#include "core/formats/paddle/op_table.h"
 #include "core/formats/pt2/aten.h"
 #include "core/formats/pt2/recurrent.h"
 
@@ -16,7 +17,7 @@ constexpr const char* kPage = "docs/ops.md";
 
 constexpr const char* kIntroduction = R"(# Ops by format
 
-Every op that Hookscope runs, in rows by the name that precision policies know it under, which is PyTorch's.
+Every op that Hookscope runs, in rows by the name that precision policies know it under: PyTorch's, if it has one.
 `hookscope inspect MODEL` lists the ops of a model that are not here.
 
 - † marks an op without a gradient.
@@ -88,10 +89,22 @@ void addOnnx(OpList& list) {
   list.add("while_loop", "Scan");
 }
 
+void addPaddle(OpList& list, bool isLegacy) {
+  list.beginFormat(isLegacy ? "Paddle `.pdmodel`" : "Paddle `.json`");
+  for (const auto& [name, spelling] : isLegacy ? paddle::opTable().legacyOps() : paddle::opTable().pirOps()) {
+    if (!name.empty()) list.add(spelling->op->canonical, name, spelling->op->hasGradient, spelling->expand != nullptr);
+  }
+  list.add("cond", isLegacy ? "conditional_block" : "if");
+  list.add("while_loop", "while");
+  if (isLegacy) list.add("while_loop", "recurrent");
+}
+
 TEST(OpList, InTheDocsIsCurrent) {
   OpList list;
   addPyTorch(list);
   addOnnx(list);
+  addPaddle(list, false);
+  addPaddle(list, true);
   const std::string page = kIntroduction + list.markdown();
   if (std::getenv("HOOKSCOPE_WRITE_DOCS") != nullptr) writeFileAtomically(kPage, page);
   EXPECT_TRUE(readFile(kPage) == page) << kPage << " is out of date. Run this test with HOOKSCOPE_WRITE_DOCS=1.";
