@@ -59,7 +59,12 @@ std::set<std::string> storedStatistics(const Program& program) {
 void defineWeights(const Program& program, const Path& file, const WeightNamings& namings, Lowering& lowering,
                    GraphBuilder& builder, Model& model) {
   const std::set<std::string> statistics = storedStatistics(program);
-  for (auto& [name, stored] : readWeights(program, file, model)) {
+  std::multimap<size_t, std::pair<std::string, StoredTensor>> inOrder;
+  for (auto& entry : readWeights(program, file, model)) {
+    inOrder.emplace(namings.contains(entry.first) ? namings.at(entry.first).position : SIZE_MAX, entry);
+  }
+  for (auto& [position, entry] : inOrder) {
+    auto& [name, stored] = entry;
     WeightNaming naming = namings.contains(name) ? namings.at(name) : WeightNaming();
     if (naming.names.empty()) naming.names = {name};
     const bool isFrozen = naming.isFrozen || program.main.variables.at(name).stopsGradient;

@@ -32,6 +32,15 @@ uint32_t crc32(std::string_view bytes) {
   return ~crc;
 }
 
+/// Parsing sorts an object's keys, so each weight first gets its `position`, which is that in the state dict.
+Json parseManifest(std::string_view text) {
+  size_t next = 0;
+  return Json::parse(text, [&](int depth, Json::parse_event_t event, Json& parsed) {
+    if (event == Json::parse_event_t::object_end && depth == 2 && parsed.contains("role")) parsed["position"] = next++;
+    return true;
+  });
+}
+
 std::string idOf(const Json& number) { return fmt::format("%{}", number.get<int64_t>()); }
 
 /// The root's is empty.
@@ -87,7 +96,7 @@ std::unique_ptr<SideFile> SideFile::open(const MappedFile& program, Model& model
   if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return nullptr;
   return blaming(path, [&]() -> std::unique_ptr<SideFile> {
     const ZipReader zip(model.files.emplace_back(MappedFile::open(path))->bytes());
-    const Json manifest = Json::parse(zip.readChecked(kManifestEntry).view());
+    const Json manifest = parseManifest(zip.readChecked(kManifestEntry).view());
     checkManifestFormat(manifest);
     if (manifest.at("program_crc32") != crc32(program.bytes().view())) {
       model.notes.push_back(
@@ -111,6 +120,7 @@ WeightNamings SideFile::weightNamings() const {
       const auto role = facts.at("role").get<std::string>();
       const ValueRole untrained = role == "buffer" ? ValueRole::Buffer : ValueRole::Constant;
       namings[name] = {facts.at("names").get<Names>(), role == "parameter" ? ValueRole::Parameter : untrained};
+      namings[name].position = facts.value("position", SIZE_MAX);
     }
     return namings;
   });

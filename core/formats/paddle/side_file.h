@@ -8,7 +8,7 @@
 
 namespace hookscope::paddle {
 
-/// The `.hookscope.zip` that `hookscope.export` writes beside a PIR program; docs/exporting.md has the format.
+/// The `.hookscope.zip` that `hookscope.export` writes beside a PIR program; docs/exporting-paddle.md has the format.
 /// Its methods are in the order of their use.
 class SideFile {
  public:

@@ -106,6 +106,7 @@ WeightNamings readWeightInfo(const Path& programFile, Model& model) {
                         [](std::string_view global) { return global == "collections.OrderedDict"; });
     for (const auto& [name, facts] : pickle.root().entries) {
       WeightNaming& naming = namings[std::string(name->asText())];
+      naming.position = namings.size();
       if (const PickleValue* dotted = entryOf(*facts, "structured_name")) naming.names.emplace_back(dotted->asText());
       const PickleValue* trainable = entryOf(*facts, "trainable");
       naming.role = trainable != nullptr ? ValueRole::Parameter : ValueRole::Buffer;

@@ -12,6 +12,7 @@ struct WeightNaming {
   Names names;  ///< Dotted. A tied weight has several.
   std::optional<ValueRole> role;
   bool isFrozen = false;
+  size_t position = SIZE_MAX;  ///< In the state dict.
 };
 /// By the program's name for each weight.
 using WeightNamings = std::map<std::string, WeightNaming>;

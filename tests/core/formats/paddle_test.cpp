@@ -121,6 +121,11 @@ TEST(PaddleWeights, CountStoredStatisticsAsBuffers) {
   EXPECT_EQ(siteCalled(*pir, "value:batch_norm2d_0.w_0").role, ValueRole::Parameter);
 }
 
+TEST(PaddleWeights, AreInTheOrderOfTheStateDict) {
+  const auto model = loadModel(fixture("legacy/cnn"));
+  EXPECT_LT(&siteCalled(*model, "value:stem.0.weight"), &siteCalled(*model, "value:stem.0.bias"));
+}
+
 TEST(RecurrentOp, BecomesALoopAndSaysSo) {
   const auto model = loadModel(fixture("recurrent-elman"));
   const Node& node = nodeCalled(*model, "recurrent_0");
