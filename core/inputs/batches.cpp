@@ -33,11 +33,26 @@ Tensor readWhole(const Model& model, const InputSpec& spec, const Value& input) 
   return spec.source == Source::Values ? spec.values : Tensor();
 }
 
+/// With no inputs given, the model's example is the data, as far as its batch size is free.
+std::vector<InputSpec> examplesToCut(const Model& model) {
+  std::vector<InputSpec> specs;
+  for (const ValueId id : model.graph.main.inputs) {
+    const Value& input = model.graph.values[id];
+    const auto example = model.exampleInputs.find(input.name);
+    if (example != model.exampleInputs.end() && input.shape && !input.shape->empty() &&
+        input.shape->front().isDynamic()) {
+      specs.push_back({.name = input.name, .values = example->second});
+    }
+  }
+  return specs;
+}
+
 }  // namespace
 
 InputBatches::InputBatches(const Model& model, std::vector<InputSpec> specs, int64_t rows,
                            const std::vector<std::string>& mentioned)
     : model_(model), rows_(rows) {
+  if (rows > 0 && specs.empty()) specs = examplesToCut(model);
   for (InputSpec& spec : specs) {
     Feed& feed = feeds_.emplace_back(Feed{std::move(spec)});
     for (const ValueId id : model.graph.main.inputs) {

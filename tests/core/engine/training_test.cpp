@@ -46,6 +46,12 @@ TEST(Training, TakesTheNextRowsWithLabelsThatOnlyTheLossReads) {
   EXPECT_THAT(captureOf(trace, "h/layers.0/1/output.0"), ElementsAre(6, 2));
 }
 
+TEST(Training, CutsTheExampleWhenNoInputIsGiven) {
+  const Trace trace = runSession(fixtureModel("cnn-train.pt2"), "backward.loss = 'outputs[0]'\ntrain.batch_size = 7");
+  ASSERT_NE(trace.result(), nullptr) << failureOf(trace);
+  EXPECT_THAT(trace.result()->outputs[1].shape, ElementsAre(7, 5));
+}
+
 TEST(Training, ScalerHalvesAndSkipsUntilTheGradientsFit) {
   // The gradient of x is 24 times the scale, and that of the first weight 12 times: it fits float16 from 4096 down.
   const Trace trace = runSession(toy::chain(),
