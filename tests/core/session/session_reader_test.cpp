@@ -62,6 +62,7 @@ TEST(SessionReader, ReadsEveryKeyOfFormatOne) {
                                               {"elementwise_add"},
                                               {"matmul_v2"},
                                               false,
+                                              true,
                                               DType::Float32}));
   EXPECT_THAT(session.expectations, ElementsAre(Expectation{"all(isfinite(outputs[0]))"}));
 }
