@@ -10,11 +10,13 @@
 #include "ui/panels/graph_panel.h"
 #include "ui/panels/hooks_panel.h"
 #include "ui/panels/inspector_panel.h"
+#include "ui/panels/iteration_panel.h"
 #include "ui/panels/model_tree_panel.h"
 #include "ui/panels/notes_panel.h"
 #include "ui/panels/paused_panel.h"
 #include "ui/panels/range_panel.h"
 #include "ui/panels/setup_panel.h"
+#include "ui/panels/steps_panel.h"
 #include "ui/panels/weights_panel.h"
 #include "ui/shell/actions.h"
 #include "ui/theme/marks.h"
@@ -68,6 +70,8 @@ QWidget* Workbench::makeMiddle() {
   column->addWidget(makeFailureBanner());
   addPanel(*plots_, new RangePanel(view), "range-panel", tr("Range"));
   addPanel(*plots_, new GradientPanel(view), "gradient-panel", tr("Gradients"));
+  addPanel(*plots_, new StepsPanel(view), "steps-panel", tr("Steps"));
+  addPanel(*plots_, new IterationPanel(view), "iteration-panel", tr("Iterations"));
   addPanel(*plots_, new DTypePanel(view), "dtype-panel", tr("Dtypes"));
   addPanel(*plots_, new CastPanel(view), "cast-panel", tr("Casts"));
   addPanel(*plots_, new WeightsPanel(workspace_), "weights-panel", tr("Weights"));
