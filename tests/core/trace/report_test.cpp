@@ -86,7 +86,8 @@ TEST_F(Report, ListsCastsPausesAndExpectations) {
   const Json report = write();
   EXPECT_EQ(report["casts"], R"([{"op": "linear", "module": "dense", "from": "float32", "to": "float16",
       "reason": "why", "overflowed": 1, "flushed": 3, "phase": "backward", "value": "x", "call": 2, "count": 8}])"_json);
-  EXPECT_EQ(report["pauses"], R"([{"hook": "stop", "site": "op:linear", "call": 2, "phase": "backward"}])"_json);
+  EXPECT_EQ(report["pauses"],
+            R"([{"hook": "stop", "site": "op:linear", "call": 2, "step": 0, "phase": "backward"}])"_json);
   EXPECT_EQ(report["expects"], R"([{"that": "1 > 2", "passed": false}])"_json);
 }
 
