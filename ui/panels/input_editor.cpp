@@ -13,24 +13,19 @@
 #include "core/inputs/batches.h"
 #include "ui/models/call_parts.h"
 #include "ui/models/input_text.h"
+#include "ui/panels/input_sources.h"
 #include "ui/widgets/code_edit.h"
 #include "ui/widgets/form.h"
 
 namespace hookscope::ui {
 namespace {
 
-/// The rows of the source box. The last is there only for a source that this editor has no fields for.
-enum Choice : uint8_t { Default, Values, File, Random, AsInFile };
+using Source = InputSpec::Source;
 
 constexpr int kTypingDelayMilliseconds = 300;
 constexpr int64_t kMostValuesToType = 4096;
 
-Choice choiceOf(const std::optional<InputSpec>& spec) {
-  if (!spec) return Default;
-  if (spec->source == InputSpec::Source::Values) return Values;
-  if (spec->source == InputSpec::Source::File) return File;
-  return spec->source == InputSpec::Source::Random ? Random : AsInFile;
-}
+bool isMedia(std::optional<Source> source) { return source == Source::Image || source == Source::Audio; }
 
 /// The file's arrays. A key that is not among them becomes the likeliest that is.
 QStringList settleKey(InputSpec& spec) {
@@ -66,15 +61,18 @@ InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* in
     : workspace_(workspace),
       name_(std::move(name)),
       isExtra_(input == nullptr),
-      source_(choiceBox("source", {workspace.model()->exampleInputs.contains(name_) ? tr("Example") : tr("Default"),
-                                   tr("Values"), tr("File"), tr("Random")})),
+      offered_(sourcesFor(input)),
+      source_(choiceBox("source", {workspace.model()->exampleInputs.contains(name_) ? tr("Example") : tr("Default")})),
       values_(new CodeEdit("values", "[[1, 2, 3]]")),
+      text_(new CodeEdit("text", tr("Type a sentence"))),
       path_(new CodeEdit("path", "batch.npz")),
+      mediaPath_(new CodeEdit("media-path", tr("Choose or drop a file"))),
       key_(choiceBox("key", {})),
       distribution_(choiceBox("distribution", {"normal", "uniform"})),
       seed_(new QSpinBox),
       shape_(new CodeEdit("shape", tr("shape, if it is dynamic"))),
       filePage_(makeFilePage()),
+      mediaPage_(makeMediaPage()),
       randomPage_(makeRandomPage()),
       error_(wrappedLabel({}, Tone::Danger)),
       reading_([this](const QString& cause) { showText(*error_, cause); }) {
@@ -85,13 +83,14 @@ InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* in
   title->addWidget(wrappedLabel(toQt(name_)));
   title->addWidget(wrappedLabel(
       input ? declarationOf(*workspace.model(), *input) : tr("Not taken by the model; for expressions"), Tone::Muted));
-  if (isExtra_) source_->setItemText(Default, tr("Remove"));
+  if (isExtra_) source_->setItemText(0, tr("Remove"));
+  for (const Source source : offered_) source_->addItem(titleOf(source), static_cast<int>(source));
   auto* top = tight(new QHBoxLayout);
   top->addLayout(title, 1);
   top->addWidget(source_);
   auto* column = tight(new QVBoxLayout(this));
   column->addLayout(top);
-  for (QWidget* widget : std::initializer_list<QWidget*>{values_, filePage_, randomPage_, error_}) {
+  for (QWidget* widget : std::initializer_list<QWidget*>{values_, text_, filePage_, mediaPage_, randomPage_, error_}) {
     column->addWidget(widget);
     widget->hide();
   }
@@ -99,7 +98,7 @@ InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* in
   typingDelay_.setSingleShot(true);
   typingDelay_.setInterval(kTypingDelayMilliseconds);
   connect(&typingDelay_, &QTimer::timeout, this, &InputEditor::tryFields);
-  for (CodeEdit* field : {values_, path_, shape_}) {
+  for (CodeEdit* field : {values_, text_, path_, mediaPath_, shape_}) {
     connect(field, &CodeEdit::edited, &typingDelay_, qOverload<>(&QTimer::start));
     connect(field, &CodeEdit::submitted, this, &InputEditor::tryFields);
   }
@@ -109,6 +108,14 @@ InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* in
   connect(source_, &QComboBox::activated, this, &InputEditor::choose);
   connect(&workspace_, &Workspace::sessionChanged, this, &InputEditor::followSession);
   followSession();
+}
+
+bool InputEditor::offers(Source source) const { return std::ranges::count(offered_, source) > 0; }
+
+void InputEditor::takeMedia(Source source, const Path& file) {
+  showSource(source);
+  mediaPath_->setValue(file.string());
+  choose();
 }
 
 bool InputEditor::isOwn(const InputSpec& spec) const { return spec.name == name_ || lowerCase(spec.name) == name_; }
@@ -129,6 +136,17 @@ QWidget* InputEditor::makeFilePage() {
   return page;
 }
 
+QWidget* InputEditor::makeMediaPage() {
+  auto* page = new QWidget;
+  mediaPath_->leaveUndoToWindow();  // It has the focus after a drop, which Ctrl+Z should take back.
+  QToolButton* button = iconButton(Symbol::Open, "media-browse", tr("Choose a file"));
+  connect(button, &QToolButton::clicked, this, &InputEditor::browse);
+  auto* row = tight(new QHBoxLayout(page));
+  row->addWidget(mediaPath_);
+  row->addWidget(button, 0, Qt::AlignTop);
+  return page;
+}
+
 QWidget* InputEditor::makeRandomPage() {
   auto* page = new QWidget;
   seed_->setObjectName("seed");
@@ -143,23 +161,49 @@ QWidget* InputEditor::makeRandomPage() {
   return page;
 }
 
-void InputEditor::showPage() {
-  values_->setVisible(source_->currentIndex() == Values);
-  filePage_->setVisible(source_->currentIndex() == File);
-  randomPage_->setVisible(source_->currentIndex() == Random);
+std::optional<Source> InputEditor::chosenSource() const {
+  const QVariant source = source_->currentData();
+  return source.isValid() ? std::optional(static_cast<Source>(source.toInt())) : std::nullopt;
 }
 
-void InputEditor::choose(int source) {
+void InputEditor::showSource(std::optional<Source> source) {
+  // A session file may use a source that is not on offer, which is listed only for as long as it does.
+  source_->removeItem(static_cast<int>(offered_.size()) + 1);
+  if (source && !offers(*source)) source_->addItem(titleOf(*source), static_cast<int>(*source));
+  source_->setCurrentIndex(source ? source_->findData(static_cast<int>(*source)) : 0);
+  showPage();
+}
+
+CodeEdit* InputEditor::mainField() const {
+  const std::optional<Source> source = chosenSource();
+  if (source == Source::Values) return values_;
+  if (source == Source::Text) return text_;
+  if (source == Source::File) return path_;
+  return isMedia(source) ? mediaPath_ : nullptr;
+}
+
+void InputEditor::showPage() {
+  const std::optional<Source> source = chosenSource();
+  values_->setVisible(source == Source::Values);
+  text_->setVisible(source == Source::Text);
+  filePage_->setVisible(source == Source::File);
+  mediaPage_->setVisible(isMedia(source));
+  randomPage_->setVisible(source == Source::Random);
+}
+
+void InputEditor::choose() {
+  typingDelay_.stop();
+  reading_.cancel();
   showPage();
   error_->hide();
-  if (source == Values && values_->value().empty()) {
+  if (chosenSource() == Source::Values && values_->value().empty()) {
     const auto& examples = workspace_.model()->exampleInputs;
     const auto example = examples.find(name_);
     if (example != examples.end() && example->second.count() <= kMostValuesToType) {
       values_->setValue(formatValues(example->second));
     }
   }
-  CodeEdit* field = source == Values ? values_ : source == File ? path_ : nullptr;
+  CodeEdit* field = mainField();
   if (field) field->setFocus();
   if (!field || !field->value().empty()) tryFields();
 }
@@ -167,35 +211,42 @@ void InputEditor::choose(int source) {
 void InputEditor::browse() {
   const QString file =
       QFileDialog::getOpenFileName(this, tr("Choose an input"), toQt(workspace_.session().model.parent_path().string()),
-                                   tr("Arrays (*.npy *.npz *.safetensors *.csv *.pt);;All files (*)"));
+                                   fileFilter(chosenSource().value_or(Source::File)));
   if (file.isEmpty()) return;
-  path_->setValue(file.toStdString());
+  (isMedia(chosenSource()) ? mediaPath_ : path_)->setValue(file.toStdString());
   tryFields();
 }
 
 std::optional<InputSpec> InputEditor::typedSpec() const {
-  const Session& session = workspace_.session();
-  switch (source_->currentIndex()) {
-    case Values:
-      return InputSpec{.name = name_, .source = InputSpec::Source::Values, .values = parseValues(values_->value())};
-    case File:
-      return InputSpec{
-          .name = name_,
-          .source = InputSpec::Source::File,
-          .path = ((session.file.empty() ? session.model : session.file).parent_path() / trimmed(path_->value()))
-                      .lexically_normal(),
-          .key = key_->currentText().toStdString()};
-    case Random:
-      return InputSpec{.name = name_,
-                       .source = InputSpec::Source::Random,
-                       .text = distribution_->currentText().toStdString(),
-                       .seed = static_cast<uint64_t>(seed_->value()),
-                       .shape = parseShape(shape_->value())};
-    case AsInFile:
-      return shown_;
-    default:
-      return std::nullopt;
+  const std::optional<Source> source = chosenSource();
+  if (!source) return std::nullopt;
+  const auto pathIn = [&session = workspace_.session()](const CodeEdit& field) {
+    return ((session.file.empty() ? session.model : session.file).parent_path() / trimmed(field.value()))
+        .lexically_normal();
+  };
+  InputSpec spec{.name = name_, .source = *source};
+  switch (*source) {
+    case Source::Values:
+      spec.values = parseValues(values_->value());
+      break;
+    case Source::Text:
+      spec.text = text_->value();
+      break;
+    case Source::File:
+      spec.path = pathIn(*path_);
+      spec.key = key_->currentText().toStdString();
+      break;
+    case Source::Image:
+    case Source::Audio:
+      spec.path = pathIn(*mediaPath_);
+      break;
+    case Source::Random:
+      spec.text = distribution_->currentText().toStdString();
+      spec.seed = static_cast<uint64_t>(seed_->value());
+      spec.shape = parseShape(shape_->value());
+      break;
   }
+  return spec;
 }
 
 void InputEditor::tryFields() {
@@ -210,10 +261,10 @@ void InputEditor::tryFields() {
   const int64_t rows = workspace_.session().train ? workspace_.session().train->batchSize : 0;
   const auto read = [this, refuse, model = workspace_.view().model(), typed, rows]() -> LatestJob::Delivery {
     InputSpec spec = *typed;
-    const QStringList keys = spec.source == InputSpec::Source::File ? settleKey(spec) : QStringList();
+    const QStringList keys = spec.source == Source::File ? settleKey(spec) : QStringList();
     const std::optional<Error> cause = errorOf([&] { InputBatches(*model, {spec}, rows, {spec.name}).at(0); });
     return [this, refuse, spec, keys, cause] {
-      showKeys(keys, spec.key);
+      if (spec.source == Source::File) showKeys(keys, spec.key);
       if (cause) return refuse(*cause);
       commit(spec);
     };
@@ -234,7 +285,9 @@ void InputEditor::commit(const std::optional<InputSpec>& spec) {
       session.inputs.erase(old);
     }
   };
-  workspace_.document().edit(tr("Change input"), change, objectName() + source_->currentText());
+  // Typing is undone as a whole, but images and sounds one by one.
+  const QString typingIn = isMedia(chosenSource()) ? QString() : objectName() + source_->currentText();
+  workspace_.document().edit(tr("Change input"), change, typingIn);
 }
 
 void InputEditor::showKeys(const QStringList& keys, const std::string& chosen) {
@@ -254,18 +307,18 @@ void InputEditor::followSession() {
   shown_ = spec;
   reading_.cancel();
   error_->hide();
-  const Choice choice = choiceOf(spec);
-  source_->removeItem(AsInFile);
-  if (choice == AsInFile) source_->addItem(tr("As in the file"));
-  source_->setCurrentIndex(choice);
-  showPage();
-  if (choice == Values) values_->setValue(formatValues(spec->values));
-  if (choice == Random) {
+  typingDelay_.stop();
+  if (!spec) return showSource(std::nullopt);
+  showSource(spec->source);
+  if (spec->source == Source::Values) values_->setValue(formatValues(spec->values));
+  if (spec->source == Source::Text) text_->setValue(spec->text);
+  if (isMedia(spec->source)) mediaPath_->setValue(spec->path.string());
+  if (spec->source == Source::Random) {
     distribution_->setCurrentText(toQt(spec->text));
     seed_->setValue(static_cast<int>(std::min<uint64_t>(spec->seed, INT32_MAX)));
     shape_->setValue(spec->shape ? toString(*spec->shape) : "");
   }
-  if (choice == File) {
+  if (spec->source == Source::File) {
     path_->setValue(spec->path.string());
     showKeys(spec->key.empty() ? QStringList() : QStringList{toQt(spec->key)}, spec->key);
     reading_.start([this, spec]() -> LatestJob::Delivery {

@@ -3,6 +3,7 @@
 #include <QTimer>
 #include <QWidget>
 #include <optional>
+#include <vector>
 
 #include "ui/state/workspace.h"
 #include "ui/widgets/latest_job.h"
@@ -23,11 +24,24 @@ class InputEditor : public QWidget {
   /// `input` is null for an array that the model does not take.
   InputEditor(Workspace& workspace, std::string name, const Value* input);
 
+  /// Whether the source suits this input.
+  bool offers(InputSpec::Source source) const;
+  /// Whether the session gives this input by that source.
+  bool uses(InputSpec::Source source) const { return shown_ && shown_->source == source; }
+  /// As if the user had chosen that image or sound here.
+  void takeMedia(InputSpec::Source source, const Path& file);
+
  private:
   bool isOwn(const InputSpec& spec) const;
   QWidget* makeFilePage();
+  QWidget* makeMediaPage();
   QWidget* makeRandomPage();
-  void choose(int source);
+  /// Nothing for the default.
+  std::optional<InputSpec::Source> chosenSource() const;
+  void showSource(std::optional<InputSpec::Source> source);
+  /// The field that the chosen source cannot do without, or null.
+  CodeEdit* mainField() const;
+  void choose();
   void showPage();
   void browse();
   /// What the fields say; nothing for the default.
@@ -40,15 +54,19 @@ class InputEditor : public QWidget {
   Workspace& workspace_;
   std::string name_;
   bool isExtra_;
+  std::vector<InputSpec::Source> offered_;
   std::optional<InputSpec> shown_;
   QComboBox* source_;
   CodeEdit* values_;
+  CodeEdit* text_;
   CodeEdit* path_;
+  CodeEdit* mediaPath_;
   QComboBox* key_;
   QComboBox* distribution_;
   QSpinBox* seed_;
   CodeEdit* shape_;
   QWidget* filePage_;
+  QWidget* mediaPage_;
   QWidget* randomPage_;
   QLabel* error_;
   QTimer typingDelay_;

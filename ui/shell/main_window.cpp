@@ -20,6 +20,7 @@
 #include "core/formats/load_model.h"
 #include "ui/shell/actions.h"
 #include "ui/shell/file_actions.h"
+#include "ui/shell/media_drop.h"
 #include "ui/shell/run_actions.h"
 #include "ui/shell/site_actions.h"
 #include "ui/shell/status_bar.h"
@@ -31,6 +32,7 @@
 namespace hookscope::ui {
 namespace {
 
+constexpr const char* kFileBanner = "file-banner";
 constexpr const char* kThemeKey = "theme";
 constexpr const char* kGeometryKey = "layout/window";
 
@@ -47,7 +49,7 @@ MainWindow::MainWindow(Workspace& workspace, QSettings* settings) : workspace_(w
   toolbar->setIconSize({16, 16});
   toolbar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
 
-  auto* banner = new Banner("file-banner");
+  auto* banner = new Banner(kFileBanner);
   files_ = new FileActions(workspace_, *banner, settings_, this);
   files_->fill(*menuBar()->addMenu(tr("&File")), *toolbar);
   fillEditMenu(*menuBar()->addMenu(tr("&Edit")), *toolbar);
@@ -190,7 +192,9 @@ void MainWindow::dropEvent(QDropEvent* event) {
   // Never a move, which would let the file manager delete the file.
   event->setDropAction(Qt::CopyAction);
   event->accept();
-  workspace_.open(droppedFile(*event->mimeData()).toStdString());
+  const Path file = droppedFile(*event->mimeData()).toStdString();
+  const QWidget* under = childAt(event->position().toPoint());
+  if (!dropMedia(file, under, *workbench_, *findChild<Banner*>(kFileBanner))) workspace_.open(file);
 }
 
 }  // namespace hookscope::ui
