@@ -19,6 +19,7 @@ std::string describe(const Graph& graph, const Operand& operand) {
     return value.isNumber ? "number" : dtypeOf(value) + declaredShape(value);
   }
   std::vector<std::string> items;
+  items.reserve(operand.items.size());
   for (size_t i = 0; i < operand.items.size(); ++i) {
     items.push_back((operand.kind == TreeKind::Dict ? operand.keys[i] + "=" : "") + describe(graph, operand.items[i]));
   }

@@ -23,7 +23,7 @@ void readStoredAnswers(const Json& manifest, const Bytes& bytes, Model& model) {
     const std::string name = key.substr(key.find('/') + 1);
     if (key.starts_with("input/")) model.exampleInputs[name] = tensor;
     if (key.starts_with("grad/")) reference.gradients.push_back({name, tensor, find("rows/" + name)});
-    if (key.starts_with("output/")) outputNumbers[std::atoi(name.c_str())] = name;
+    if (key.starts_with("output/")) outputNumbers[static_cast<int>(std::strtol(name.c_str(), nullptr, 10))] = name;
   }
   for (const auto& [position, number] : outputNumbers) {
     reference.outputs.push_back(find("output/" + number));

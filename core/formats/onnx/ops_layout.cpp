@@ -119,7 +119,7 @@ Tensor partOfSplit(const Arguments& a) {
 }
 
 Tensor pad(const Arguments& a) {
-  const Tensor x = a["data"];
+  Tensor x = a["data"];
   const Ints axes = a.ints("axes", countTo(x.rank()));
   const Ints pads = a.ints("pads");
   requireLength(pads, 2 * axes.size(), "pads");
@@ -253,6 +253,7 @@ Tensors unique(const Arguments& a) {
     byValue[values].push_back(i);
   }
   std::vector<Ints> groups;
+  groups.reserve(byValue.size());
   for (auto& [values, places] : byValue) groups.push_back(std::move(places));
   if (!a.flag("sorted", true)) std::ranges::sort(groups);
   Ints firsts;

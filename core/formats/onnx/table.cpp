@@ -36,7 +36,7 @@ const OpTable& opTable() {
 
 void unsupported(const std::string& what) { fail("Hookscope does not support {}", what); }
 
-const Tensor& withRank(const Tensor& x, int rank, const char* name) {
+Tensor withRank(const Tensor& x, int rank, const char* name) {
   if (x.rank() != rank) fail("{} must have {} axes, not shape {}", name, rank, toString(x.shape()));
   return x;
 }

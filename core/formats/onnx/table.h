@@ -76,7 +76,7 @@ void addRecurrentOps(OpTable& table);
 
 [[noreturn]] void unsupported(const std::string& what);
 /// Fails unless `x` has this many axes.
-const Tensor& withRank(const Tensor& x, int rank, const char* name);
+Tensor withRank(const Tensor& x, int rank, const char* name);
 /// The position of a text attribute's value among `choices`, of which the first is the default.
 int choice(const Arguments& a, const char* name, std::initializer_list<std::string_view> choices);
 /// `values`, a vector, shaped to broadcast along one axis of a tensor of `rank`.

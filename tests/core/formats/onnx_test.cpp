@@ -57,6 +57,7 @@ class OnnxFile : public testing::Test {
 
 std::vector<std::string> callsOf(const Model& model) {
   std::vector<std::string> names;
+  names.reserve(model.graph.calls.size());
   for (const ModuleCall& call : model.graph.calls) names.push_back(model.sites()[call.site].name);
   return names;
 }
