@@ -189,7 +189,13 @@ void WeightsPanel::refresh() {
 void WeightsPanel::resizeEvent(QResizeEvent* /*event*/) { fitColumns(); }
 
 void WeightsPanel::fitColumns() {
-  constexpr int kLeastNameWidth = 290;
+  // Long names get their room even if the table then scrolls; short ones leave it to the statistics.
+  constexpr int kMostNameWidth = 290;
+  int leastNameWidth = 0;
+  for (const WeightRow& row : model_->rows()) {
+    leastNameWidth = std::max(leastNameWidth, fontMetrics().horizontalAdvance(row.key.value_or(row.name)) + 16);
+  }
+  leastNameWidth = std::min(leastNameWidth, kMostNameWidth);
   constexpr std::array kWidths{0, 76, 48, 68, 46, 56, 56, 62, 56};
   const bool hasKeys = std::ranges::any_of(model_->rows(), [](const WeightRow& row) { return row.key != row.name; });
   int spare = width() - 12;
@@ -198,8 +204,8 @@ void WeightsPanel::fitColumns() {
     spare -= kWidths[column];
   }
   table_->setColumnHidden(WeightModel::Key, !hasKeys);
-  table_->setColumnWidth(WeightModel::Name, std::max(hasKeys ? spare / 2 : spare, kLeastNameWidth));
-  table_->setColumnWidth(WeightModel::Key, std::max(spare / 2, kLeastNameWidth));
+  table_->setColumnWidth(WeightModel::Name, std::max(hasKeys ? spare / 2 : spare, leastNameWidth));
+  table_->setColumnWidth(WeightModel::Key, std::max(spare / 2, leastNameWidth));
 }
 
 void WeightsPanel::showSelection() {
