@@ -5,6 +5,7 @@
 #include "core/base/cache.h"
 #include "core/ops/create.h"
 #include "core/ops/elementwise.h"
+#include "core/ops/straight_through.h"
 
 namespace hookscope::engine {
 namespace {
@@ -79,8 +80,7 @@ Tensor Caster::cast(const Tensor& tensor, DType dtype, CastLoss& loss) {
   CastLoss lost;
   const Tensor converted = isWorthKeeping ? convertWeight(tensor, dtype, lost) : convert(tensor, dtype, &lost);
   loss += lost;
-  Tensor result =
-      ops::recordGradient(converted, {tensor}, [](const Tensor& grad, const ops::Needs&) { return Tensors{grad}; });
+  Tensor result = ops::withGradientOf(tensor, converted);
   if (result.slot() != 0) history_.tape.roundGradient(result.slot(), dtype);
   return result;
 }

@@ -5,6 +5,7 @@
 #include "core/base/cache.h"
 #include "core/base/stopwatch.h"
 #include "core/base/text.h"
+#include "core/ops/straight_through.h"
 
 namespace hookscope::engine {
 namespace {
@@ -238,6 +239,11 @@ void ForwardPass::runNode(NodeId id) {
 
   CastLoss rounding;
   Tensors results = compute(id, frame, rounding);
+  // Under no_grad a write leaves the tensor's place in the backward pass as it was.
+  if (node.inPlace && node.noGradient && !results.empty() && !frame.args.items.empty() &&
+      frame.args.items[0].isLeaf() && !node.op->isView) {
+    results[0] = ops::withGradientOf(frame.args.items[0].leaf, results[0]);
+  }
   frame.output = node.outputs.size() == 1 ? Object::of(results[0]) : Object::listOf(results);
   for (Object& item : frame.output.items) {
     if (!item.leaf.defined()) item = {};

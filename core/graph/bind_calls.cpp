@@ -17,8 +17,17 @@ constexpr const char* kPassedThrough =
     "the call returns a tensor that it did not compute, and the file cannot tell who reads which";
 constexpr const char* kComputedSize = "it is a size, which the file works out from the inputs wherever it is used";
 
-bool isActivation(const Value& value) {
-  return !value.isNumber && (value.role == ValueRole::Computed || value.role == ValueRole::Input);
+bool isActivation(const Graph& graph, ValueId id) {
+  if (graph.values[id].isNumber) return false;
+  // A buffer that was written in place is still the buffer.
+  while (graph.values[id].producer != kNone) {
+    const Node& node = graph.nodes[graph.values[id].producer];
+    if (!node.inPlace || node.args.items.empty() || !node.args.items[0].isLeaf()) return true;
+    id = node.args.items[0].leaf;
+    if (graph.values[id].role == ValueRole::Buffer) return false;
+    if (graph.values[id].producer == kNone) return true;
+  }
+  return graph.values[id].role == ValueRole::Computed || graph.values[id].role == ValueRole::Input;
 }
 
 /// The values that a run of steps computes, at any depth.
@@ -40,18 +49,18 @@ void inferSignature(Graph& graph, const Region& region, int enter, int leave, co
   std::vector<ValueId> results;
   for (int i = enter + 1; i < leave; ++i) {
     forEachRead(graph, region.steps[i], [&](ValueId value) {
-      if (isActivation(graph.values[value]) && known.insert(value).second) args.push_back(value);
+      if (isActivation(graph, value) && known.insert(value).second) args.push_back(value);
     });
     if (region.steps[i].kind != Step::Kind::Run) continue;
     for (const ValueId output : graph.nodes[region.steps[i].index].outputs) {
-      if (lastReads.of(output) > leave && isActivation(graph.values[output])) results.push_back(output);
+      if (lastReads.of(output) > leave && isActivation(graph, output)) results.push_back(output);
     }
   }
   // A result that nobody reads is still what the module gave.
   for (int i = leave - 1; i > enter && results.empty(); --i) {
     if (region.steps[i].kind != Step::Kind::Run) continue;
     const std::vector<ValueId>& outputs = graph.nodes[region.steps[i].index].outputs;
-    if (!outputs.empty() && outputs[0] != kNone && isActivation(graph.values[outputs[0]])) results = {outputs[0]};
+    if (!outputs.empty() && outputs[0] != kNone && isActivation(graph, outputs[0])) results = {outputs[0]};
   }
   ModuleCall& call = graph.calls[region.steps[enter].index];
   call.args = Operand::listOf(args);
@@ -93,14 +102,19 @@ void describeCalls(Graph& graph, const Region& region) {
       ModuleCall& call = graph.calls[step.index];
       const bool isRoot = call.site == kRootSite;
       if (!call.hasSignature && !isRoot) inferSignature(graph, region, enter, i, lastReads);
-      call.argumentObstacles = obstaclesAmong(graph, argumentLeaves(call), kPassedTwice);
+      const std::vector<ValueId> arguments = argumentLeaves(call);
+      call.argumentObstacles = obstaclesAmong(graph, arguments, kPassedTwice);
       const std::vector<ValueId> results = call.result.leaves();
       call.resultObstacles.resize(results.size());
       if (isRoot) continue;  // Its result goes straight to the user.
       call.resultObstacles = obstaclesAmong(graph, results, kReturnedTwice);
       const std::unordered_set<ValueId> computed = computedBy(graph, region, enter, i);
       for (size_t k = 0; k < results.size(); ++k) {
-        if (!computed.contains(results[k])) call.resultObstacles[k] = kPassedThrough;
+        if (computed.contains(results[k])) continue;
+        call.resultObstacles[k] = kPassedThrough;
+        for (size_t j = 0; j < arguments.size(); ++j) {
+          if (arguments[j] == results[k]) call.argumentObstacles[j] = kPassedThrough;
+        }
       }
     }
   }

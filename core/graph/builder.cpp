@@ -58,7 +58,11 @@ void GraphBuilder::nestCalls() {
   std::vector<Step>& steps = graph_.main.steps;
   steps.insert(steps.begin(), {Step::Kind::Enter, root});
   steps.push_back({Step::Kind::Leave, root});
-  while (!unusedSignatures_.empty()) insertCallWithoutOps(std::string(unusedSignatures_.begin()->first));
+  std::vector<std::string> keys;
+  keys.reserve(unusedSignatures_.size());
+  for (const auto& [key, signature] : unusedSignatures_) keys.push_back(key);
+  std::ranges::stable_sort(keys, {}, &std::string::size);  // So that `a@2` comes before `a@10`.
+  for (const std::string& key : keys) insertCallWithoutOps(key);
 }
 
 void GraphBuilder::nestRegion(Region& region, const std::vector<CallScope>& around) {
@@ -92,7 +96,8 @@ void GraphBuilder::nestRegion(Region& region, const std::vector<CallScope>& arou
   region.steps = std::move(steps);
 }
 
-// Nothing marks where such a call stood, so it goes to the first place in its parent where its tensors exist.
+// Nothing marks where such a call stood, so it goes to the first place in its parent where its tensors exist,
+// after the module's earlier calls.
 void GraphBuilder::insertCallWithoutOps(const std::string& key) {
   const CallSignature signature = unusedSignatures_.at(key);
   std::unordered_set<NodeId> awaited;
@@ -107,17 +112,20 @@ void GraphBuilder::insertCallWithoutOps(const std::string& key) {
 
   std::vector<Step>& steps = graph_.main.steps;
   std::vector<CallId> open;
+  auto earlierCalls = std::ranges::count(callPaths_, signature.path);
   for (auto step = steps.begin(); step + 1 != steps.end(); ++step) {
     if (step->kind == Step::Kind::Run) awaited.erase(step->index);
     if (step->kind == Step::Kind::Enter) open.push_back(step->index);
-    if (step->kind == Step::Kind::Leave) open.pop_back();
-    if (awaited.empty() && callPaths_[open.back()] == parent) {
+    if (step->kind == Step::Kind::Leave) {
+      open.pop_back();
+      if (callPaths_[step->index] == signature.path) --earlierCalls;
+    }
+    if (awaited.empty() && earlierCalls == 0 && callPaths_[open.back()] == parent) {
       const CallId call = addCall({key, signature.path});
       steps.insert(step + 1, {{Step::Kind::Enter, call}, {Step::Kind::Leave, call}});
       return;
     }
   }
-  unusedSignatures_.erase(key);
 }
 
 Graph GraphBuilder::finish() {

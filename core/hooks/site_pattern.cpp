@@ -152,7 +152,9 @@ Error neverCalled(const SiteTree& sites, const Query& query, std::string_view pa
     const std::string offered = offer(sites, {Form::Module, base + below});
     if (!offered.empty()) return suggesting(problem, offered);
   }
-  return problem.withHint("It did not run when the model was exported. Hook the module that holds it instead.");
+  return problem.withHint(
+      "The file has no ops of it: it computes nothing, or did not run at export. Hook the module that holds it "
+      "instead.");
 }
 
 /// The same text under another prefix, as when `softmax` is written for `type:softmax`.

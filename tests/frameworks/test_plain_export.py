@@ -69,3 +69,72 @@ def test_detach_and_no_grad_stop_gradients(decomposed, tmp_path):
 def test_a_pre_hook_leaves_the_skip_path_alone(site, signatures, tmp_path):
     hook = {"name": "h", "kind": "pre", "at": site, "edit": "args[0] = args[0] * 3"}
     check(SkipsAround(), {"hook": [hook]}, tmp_path, preserve_module_call_signature=signatures)
+
+
+class Around(nn.Module):
+    def __init__(self, body):
+        super().__init__()
+        self.body = body
+        self.first = nn.Linear(4, 4)
+        self.second = nn.Linear(4, 4)
+        self.counter = Counts()
+        self.identity = nn.Identity()
+
+    def forward(self, x):
+        return self.body(self, x)
+
+
+class Counts(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("calls", torch.zeros(()))
+
+    def forward(self, x):
+        self.calls.add_(1)
+        return x.sin() + self.calls * 0
+
+
+def frozen_first(model, x):
+    with torch.no_grad():
+        frozen = model.first(input=x)
+    return model.second(x) * frozen
+
+
+def writes_under_no_grad(model, x):
+    hidden = model.first(x)
+    with torch.no_grad():
+        hidden.mul_(2)
+        hidden[0].clamp_(min=0)
+    return hidden * x
+
+
+def writes_through_detach(model, x):
+    hidden = model.first(x)
+    hidden.detach().mul_(2)
+    return hidden * x
+
+
+def test_a_module_under_no_grad_keeps_its_kwargs(tmp_path):
+    hook = {"name": "h", "kind": "pre", "at": "first", "with_kwargs": True}
+    hook["edit"] = "kwargs['input'] = kwargs['input'] * 3"
+    options = {"preserve_module_call_signature": ("first", "second")}
+    check(Around(frozen_first), {"hook": [hook]}, tmp_path, **options)
+
+
+@pytest.mark.parametrize("body", [writes_under_no_grad, writes_through_detach])
+def test_a_write_that_autograd_misses_leaves_the_gradient_alone(body, tmp_path):
+    check(Around(body), {}, tmp_path)
+
+
+def test_an_updated_buffer_is_no_argument(tmp_path):
+    hook = {"name": "h", "kind": "pre", "at": "counter", "edit": "args[0] = args[0] * 3"}
+    check(Around(lambda m, x: m.counter(m.counter(x))), {"hook": [hook]}, tmp_path)
+
+
+def test_calls_of_a_module_without_ops_keep_their_order_and_refuse_edits(tmp_path):
+    model = Around(lambda m, x: m.identity(x.sin()) + m.identity(x))
+    hook = {"name": "h", "kind": "pre", "at": "identity", "capture": "tensor"}
+    options = {"preserve_module_call_signature": ("identity",)}
+    check(model, {"hook": [hook]}, tmp_path, **options)
+    with pytest.raises(application.RunFailed, match="cannot be edited"):
+        check(model, {"hook": [{**hook, "edit": "args[0] = args[0] * 3"}]}, tmp_path, **options)

@@ -174,6 +174,11 @@ void ProgramReader::readNode(const Json& json, Scope& scope, Region& region) {
     return;
   }
 
+  if (target.type == "higher_order._export_tracepoint") {
+    readTracepoint(json, scope);
+    return;
+  }
+
   Node node{.type = target.type,
             .noGradient = scope.noGradient,
             .autocast = scope.autocast,
@@ -276,6 +281,20 @@ void bindNames(const Json& arguments, const std::vector<ValueId>& values,
 }
 
 }  // namespace
+
+// Inside a no_grad or autocast block, export leaves the marks that it should have turned into a signature.
+void ProgramReader::readTracepoint(const Json& json, Scope& scope) {
+  std::vector<Operand> marked;
+  std::string kind;
+  for (const Json& input : json.at("inputs")) {
+    if (input.at("name") == "") marked.push_back(operandIn(scope, input.at("arg")));
+    if (input.at("name") == "kind") kind = input.at("arg").value("as_string", "");
+  }
+  bindNames(json.at("outputs"), Operand::list(marked).leaves(), scope.names);
+  if (const NodeOrigin origin = readOrigin(json); !origin.calls.empty()) {
+    tracepoints_[origin.calls.back().key + " " + kind] = std::move(marked);
+  }
+}
 
 // no_grad and autocast blocks become flags on their nodes, which stand among the others as the user wrote them.
 void ProgramReader::inlineWrapper(const Json& json, Scope& scope, Region& region) {
@@ -380,9 +399,11 @@ void ProgramReader::noteAliasing(const Node& node, NodeId id) {
 }
 
 void ProgramReader::readSignatures(const std::vector<Operand>& inputs, const std::vector<Operand>& outputs) {
-  const auto flatList = [&](const Json& arguments) {
+  const auto flatList = [&](const std::string& key, const Json& signature, const std::string& side) {
+    if (const auto marked = tracepoints_.find(key + " module_call_" + side); marked != tracepoints_.end())
+      return marked->second;
     std::vector<Operand> flat;
-    for (const Json& argument : arguments) flat.push_back(operand(argument));
+    for (const Json& argument : signature.at(side)) flat.push_back(operand(argument));
     return flat;
   };
   for (const Json& entry : program_.at("graph_module").at("module_call_graph")) {
@@ -392,8 +413,8 @@ void ProgramReader::readSignatures(const std::vector<Operand>& inputs, const std
     const Json& signature = memberOrEmpty(entry, "signature");
     if (signature.empty()) continue;
     try {
-      Operand arguments = unflatten(signature.at("in_spec"), key.empty() ? inputs : flatList(signature.at("inputs")));
-      Operand result = unflatten(signature.at("out_spec"), key.empty() ? outputs : flatList(signature.at("outputs")));
+      Operand arguments = unflatten(signature.at("in_spec"), key.empty() ? inputs : flatList(key, signature, "inputs"));
+      Operand result = unflatten(signature.at("out_spec"), key.empty() ? outputs : flatList(key, signature, "outputs"));
       if (arguments.items.size() != 2) continue;
       builder_.setSignature(key,
                             {path, std::move(arguments.items[0]), std::move(arguments.items[1]), std::move(result)});

@@ -45,6 +45,7 @@ class ProgramReader {
   void readArguments(const Json& json, const Scope& scope, Node& node) const;
   void readOutputs(const Json& json, Scope& scope, Node& node);
   NodeOrigin readOrigin(const Json& json);
+  void readTracepoint(const Json& json, Scope& scope);
   void inlineWrapper(const Json& json, Scope& scope, Region& region);
   Region readBranch(const Json& argument, const Scope& outer, const std::vector<ValueId>& operands);
   void readWhileLoop(const Json& inputs, const Scope& outer, Node& node);
@@ -58,6 +59,8 @@ class ProgramReader {
   /// The values that were not row-major at export.
   std::unordered_set<ValueId> strided_;
   std::unordered_map<std::string, int> unnamedCounts_;
+  /// A call's flat arguments or results, by its key and which of the two.
+  std::unordered_map<std::string, std::vector<Operand>> tracepoints_;
   bool isTraining_ = false;
 };
 

@@ -145,9 +145,11 @@ void notePlainExport(Model& model) {
       std::ranges::any_of(model.graph.calls, [](const ModuleCall& call) { return !call.hasSignature; });
   model.notes.push_back(
       {"plain-export",
-       fmt::format("Saved by torch.export alone: {}a custom autograd.Function would have lost its backward unnoticed, "
-                   "and there are no answers to check against. hookscope.export mends this.",
-                   lacksSignatures ? "modules without a signature have no kwargs, " : "")});
+       fmt::format(
+           "Saved by torch.export alone: {}an edit at a module that returns its input (dropout in eval mode) reaches "
+           "all later readers of that input, a custom autograd.Function would have lost its backward unnoticed, "
+           "and there are no answers to check against. hookscope.export mends this.",
+           lacksSignatures ? "modules without a signature have no kwargs, " : "")});
 }
 
 Model readProgram(const Archive& archive) {

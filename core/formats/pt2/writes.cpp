@@ -7,6 +7,7 @@
 #include "core/ops/create.h"
 #include "core/ops/indexing.h"
 #include "core/ops/layout.h"
+#include "core/ops/straight_through.h"
 
 namespace hookscope::pt2 {
 namespace {
@@ -17,6 +18,9 @@ Tensors writeAtPositions(const Arguments& a) {
   const Tensor base = a.input(0);
   return {ops::reshape(ops::indexPut(ops::reshape(base, {base.count()}), {a.input(1)}, a.input(2)), base.shape())};
 }
+
+/// Autograd never learns of a write through a detached view, so the gradient passes as if there had been none.
+Tensors hideWrite(const Arguments& a) { return {ops::withGradientOf(a.input(0), a.input(1))}; }
 
 /// Which elements of its base a view covers is found by taking the same view of the base's positions,
 /// so that no view op needs an inverse.
@@ -61,6 +65,14 @@ class WriteResolver {
     return to.view == kNone || facts_.returnInput.contains(to.view) || graph_.nodes[to.view].op->canonical == "alias";
   }
 
+  bool isDetached(ValueId value) const {
+    for (; links_.contains(value); value = links_.at(value).parent) {
+      const NodeId view = links_.at(value).view;
+      if (view != kNone && (graph_.nodes[view].noGradient || graph_.nodes[view].op->canonical == "detach")) return true;
+    }
+    return false;
+  }
+
   ValueId current(ValueId value) const {
     const auto found = current_.find(value);
     return found == current_.end() ? value : found->second;
@@ -88,11 +100,13 @@ class WriteResolver {
     if (readLater.empty()) return;  // The result then stands alone, as the base of its own views.
 
     std::unordered_map<ValueId, ValueId> fresh{{target, result}};
+    const bool isHidden = isDetached(target);
     // An alias covers all of its parent, which is then the result itself.
     while (target != root && isAlias(links_[target])) fresh[target = links_[target].parent] = result;
     if (target != root) {
       fresh[root] = addHidden("write_back", writeAtPositions, {current(root), positionsOf(target), result}, root);
     }
+    if (isHidden) fresh[root] = addHidden("hidden_write", hideWrite, {current(root), fresh[root]}, root);
     current_[root] = fresh[root];
     for (const ValueId member : readLater) current_[member] = derive(member, fresh);
     link(result, {target});
