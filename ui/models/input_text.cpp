@@ -11,8 +11,8 @@ namespace {
 
 std::string formatFrom(const Tensor& tensor, int axis, int64_t& position) {
   if (axis < tensor.rank()) {
-    std::vector<std::string> items;
-    for (int64_t i = 0; i < tensor.size(axis); ++i) items.push_back(formatFrom(tensor, axis + 1, position));
+    std::vector<std::string> items(tensor.size(axis));
+    for (std::string& item : items) item = formatFrom(tensor, axis + 1, position);
     return "[" + join(items, ", ") + "]";
   }
   const int64_t at = position++;

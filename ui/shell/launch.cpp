@@ -94,7 +94,7 @@ Path bundledExample() {
   const Path name = "examples/tiny-transformer.hooks.toml";
   std::error_code ignored;
   const Path program = std::filesystem::read_symlink("/proc/self/exe", ignored);
-  const Path installed = program.parent_path().parent_path() / "share/hookscope" / name;
+  Path installed = program.parent_path().parent_path() / "share/hookscope" / name;
   if (exists(installed, ignored)) return installed;
   for (Path folder = program.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
     if (exists(folder / "resources" / name, ignored)) return folder / "resources" / name;

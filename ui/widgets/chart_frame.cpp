@@ -99,8 +99,8 @@ void ChartFrame::paintXAxis(QPainter& painter) const {
   const bool isExponent = data.axis == ChartData::Axis::Exponents;
   const double reach = std::max(std::abs(x.low), std::abs(x.high));
   const int digits = std::clamp(static_cast<int>(std::log10(reach / x.length())) + 3, 3, 9);
-  for (const double tick : roundTicks(x, static_cast<int>(plot.width() / (isExponent ? 30 : 46)),
-                                      data.axis == ChartData::Axis::Numbers ? 0 : 1)) {
+  const int mostTicks = static_cast<int>(plot.width() / (isExponent ? 30 : 46));
+  for (const double tick : roundTicks(x, mostTicks, data.axis == ChartData::Axis::Numbers ? 0.0 : 1.0)) {
     const double pixel = std::round(pixelX(tick));
     painter.setPen(colours().line);
     painter.drawLine(QLineF(pixel, plot.bottom(), pixel, plot.bottom() + 3));

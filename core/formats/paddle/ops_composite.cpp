@@ -21,7 +21,7 @@ using ops::operator*;
 using ops::operator+;
 
 template <class T>
-T attributeOf(const Node& node, const char* name, T fallback) {
+T attributeOf(const Node& node, const char* name, const T& fallback) {
   const Operand* found = node.kwargs.find(name);
   const T* value = found == nullptr ? nullptr : std::get_if<T>(&found->constant);
   return value == nullptr ? fallback : *value;
@@ -169,7 +169,7 @@ void expandFusedAttention(Node& node, GraphBuilder& builder) {
 
 /// From [batch, steps, heads, size] to [batch, `heads`, steps, size]; each head it has serves several neighbours.
 Tensor byHead(const Tensor& x, int64_t heads) {
-  const Tensor own = ops::transpose(x, 1, 2);
+  Tensor own = ops::transpose(x, 1, 2);
   if (own.size(1) == heads || own.size(1) == 0) return own;
   return ops::repeatInterleave(own, 1, Tensor::integer(heads / own.size(1)));
 }

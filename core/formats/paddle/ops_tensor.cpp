@@ -291,7 +291,7 @@ Tensor putAlongAxis(const Arguments& a) {
 /// Unlike PyTorch, Paddle answers the padding id with zeros whatever its row holds.
 Tensor embedding(const Tensor& ids, const Arguments& a) {
   const int64_t padding = a.integer("padding_idx", -1);
-  const Tensor rows = ops::embedding(a["weight"], ids);
+  Tensor rows = ops::embedding(a["weight"], ids);
   if (padding < 0) return rows;
   const Tensor isPadding = ops::compare(ops::unsqueeze(ids, -1), ops::Comparison::Equal, Tensor::integer(padding));
   return ops::maskedFill(rows, isPadding, Tensor::number(0));

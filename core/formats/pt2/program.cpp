@@ -287,7 +287,7 @@ void ProgramReader::readTracepoint(const Json& json, Scope& scope) {
   std::vector<Operand> marked;
   std::string kind;
   for (const Json& input : json.at("inputs")) {
-    if (input.at("name") == "") marked.push_back(operandIn(scope, input.at("arg")));
+    if (input.value("name", "").empty()) marked.push_back(operandIn(scope, input.at("arg")));
     if (input.at("name") == "kind") kind = input.at("arg").value("as_string", "");
   }
   bindNames(json.at("outputs"), Operand::list(marked).leaves(), scope.names);
