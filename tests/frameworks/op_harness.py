@@ -159,6 +159,8 @@ def _compare(cases, references, arrays, report):
 
 def comparison_test(cases):
     """A pytest function with one test for each case, exported plainly and decomposed."""
+    # The next file then draws the same inputs whether or not it is collected after this one.
+    _generator.manual_seed(0)
     forms = {"plain": cases, "decomposed": [case for case in cases if case.decomposed]}
     known = {form: {} for form in forms}
     tests = [
