@@ -23,13 +23,13 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / "tests/frameworks")]
 
 import numpy as np
+import onnx
 import onnxruntime
 from huggingface_hub import hf_hub_download
 from PIL import Image, ImageDraw, ImageFont
 from tokenizers import Tokenizer
 
 import application
-import onnx
 
 LIMIT = 1e-4
 MINILM = "Xenova/all-MiniLM-L6-v2"

@@ -11,10 +11,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "frameworks"))
 
 import numpy as np
+import paddle
 import paddle.nn.functional as F
 from PIL import Image, ImageDraw
 
-import paddle
 import paddle_cases
 from paddle_networks import noise
 

@@ -11,8 +11,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "frameworks"))
 
 import numpy as np
-
 import paddle
+
 import paddle_cases
 import paddle_networks
 

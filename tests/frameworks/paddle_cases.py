@@ -10,9 +10,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import paddle
 from paddle.static import InputSpec
 
-import paddle
 import paddle_networks
 import paddle_op_list
 

@@ -1,11 +1,10 @@
 """Paddle networks with example inputs, for paddle_cases.py."""
 
 import numpy as np
-import paddle.nn.functional as F
-from paddle.vision import models
-
 import paddle
+import paddle.nn.functional as F
 from paddle import nn
+from paddle.vision import models
 
 
 def noise(*shape, seed=0):

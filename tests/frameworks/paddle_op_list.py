@@ -3,9 +3,8 @@
 import inspect
 
 import numpy as np
-import paddle.nn.functional as F
-
 import paddle as P
+import paddle.nn.functional as F
 
 _SHAPES = {
     "x": (3, 4),
