@@ -12,7 +12,12 @@ namespace {
 
 struct Options {
   std::string file;
+  std::string second;
   std::string out;
+  std::string framework;
+  std::string hook;
+  std::string value;
+  std::optional<double> tolerance;
   bool asJson = false;
   bool skipsHooks = false;
   int threads = 0;
@@ -77,6 +82,33 @@ int dispatch(int argc, char** argv) {
   run->add_option("--repeat", options.repeats, "Do the whole run this many times, for timing")
       ->check(CLI::Range(1, 1000000));
 
+  CLI::App* diagnose = addSessionCommand("diagnose", "Find where a numeric fault starts, and try a fix",
+                                         "The folder for the report and fixed.hooks.toml");
+
+  CLI::App* compare = app.add_subcommand("compare", "Run two sessions, and find where they first differ");
+  compare->add_option("A", options.file, "A session or a bare model")->required();
+  compare->add_option("B", options.second, "The one to hold against it")->required();
+  compare->add_option("--out", options.out, "The folder for the report")->required();
+  compare->add_option("--tolerance", options.tolerance, "The largest error that is no divergence")
+      ->check(CLI::PositiveNumber);
+  addThreads(*compare);
+
+  CLI::App* sweep = addSessionCommand("sweep", "Try a hook's edit at each of its sites", "The folder for the report");
+  sweep->add_option("--hook", options.hook, "The hook's name")->required();
+  sweep->add_option("--value", options.value, "What to measure, such as outputs[0][0, 3]; by default the loss");
+
+  CLI::App* script = app.add_subcommand("script", "Print Python that applies a session to your own model");
+  script->add_option("SESSION", options.file, "A .hooks.toml file")->required();
+  script->add_option("--for", options.framework, "The framework")
+      ->required()
+      ->transform(CLI::IsMember({"torch", "paddle"}, CLI::ignore_case));
+  addThreads(*script);
+
+  CLI::App* saveOnnx =
+      addSessionCommand("save-onnx", "Save an ONNX model with the session's casts in it", "The .onnx file to write");
+
+  CLI::App* jobs = app.add_subcommand("jobs", "List the running jobs that the window can connect to");
+
   CLI::App* stateDict =
       addSessionCommand("state-dict", "Save a session's weights", "A .pdparams, .safetensors or .npz file");
   stateDict->add_flag("--no-hooks", options.skipsHooks,
@@ -95,6 +127,12 @@ int dispatch(int argc, char** argv) {
   setThreadCount(options.threads);
   if (inspect->parsed()) return commands::inspect(options.file, options.asJson);
   if (run->parsed()) return commands::run(options.file, options.out, options.repeats);
+  if (diagnose->parsed()) return commands::diagnose(options.file, options.out);
+  if (compare->parsed()) return commands::compare(options.file, options.second, options.out, options.tolerance);
+  if (sweep->parsed()) return commands::sweep(options.file, options.hook, options.value, options.out);
+  if (script->parsed()) return commands::script(options.file, options.framework);
+  if (saveOnnx->parsed()) return commands::saveOnnx(options.file, options.out);
+  if (jobs->parsed()) return commands::jobs();
   if (stateDict->parsed()) return commands::stateDict(options.file, options.out, !options.skipsHooks);
   if (picture->parsed()) return screenshot(options, argv);
   return openWindow(options, argv);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "core/base/files.h"
 
 /// The commands that need no window. Each returns its exit status, and throws an Error for bad input.
@@ -11,6 +14,13 @@ constexpr int kBadInput = 2;
 
 int inspect(const Path& file, bool asJson);
 int run(const Path& sessionFile, const Path& out, int repeats);
+int diagnose(const Path& sessionFile, const Path& out);
+int compare(const Path& first, const Path& second, const Path& out, std::optional<double> tolerance);
+/// Tries the edit of this hook at each of its sites alone, and reports the expression `value` for each.
+int sweep(const Path& sessionFile, const std::string& hook, const std::string& value, const Path& out);
+int script(const Path& sessionFile, const std::string& framework);
+int saveOnnx(const Path& sessionFile, const Path& out);
+int jobs();
 int stateDict(const Path& sessionFile, const Path& out, bool useHooks);
 
 }  // namespace hookscope::commands

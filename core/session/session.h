@@ -28,6 +28,33 @@ struct Expectation {
   bool operator==(const Expectation&) const = default;
 };
 
+/// The `[diagnose]` table.
+struct DiagnoseSpec {
+  /// How far a result may be from float32's, as a share of its largest value. The default depends on the dtype.
+  std::optional<double> tolerance;
+  /// Checks the inputs this many rows at a time; 0 for all at once.
+  int64_t batchSize = 0;
+
+  bool operator==(const DiagnoseSpec&) const = default;
+};
+
+/// The `[generate]` table, for a model that was exported as a decode step.
+struct GenerateSpec {
+  int64_t tokens = 20;
+  bool stopsAtEnd = true;
+
+  bool operator==(const GenerateSpec&) const = default;
+};
+
+/// The `[view]` table: what the window showed. It changes no run.
+struct ViewSpec {
+  std::string selection;  ///< A site, as `at` spells it.
+  int call = 0;
+  std::vector<std::string> panels;
+
+  bool operator==(const ViewSpec&) const = default;
+};
+
 /// All that a user sets up: a plain value, cheap to copy for undo. Its paths are absolute.
 struct Session {
   Path file;  ///< Where it was read from; empty for a bare model.
@@ -39,6 +66,11 @@ struct Session {
   std::vector<Expectation> expectations;
   Path checkpoint;                 ///< `[weights] load`, or empty.
   std::optional<TrainSpec> train;  ///< Needs `backward`.
+  DiagnoseSpec diagnose;
+  std::optional<GenerateSpec> generate;
+  Path other;               ///< `[compare] with`: the session or model of the other run, or empty.
+  std::string fingerprint;  ///< Of the model when the session was saved, or empty.
+  ViewSpec view;
 };
 
 }  // namespace hookscope

@@ -29,14 +29,6 @@ void checkFormat(const TableReader& root) {
     throw root.problem("format", fmt::format("there is no format {}", format)).withHint("The first is 1.");
 }
 
-void refuseUnsupported(const TableReader& root) {
-  for (const char* table : {"diagnose"}) {
-    if (!root.has(table)) continue;
-    throw root.problem(root.placeOfKey(table), fmt::format("[{}] is not supported by this version of Hookscope", table))
-        .withHint("Remove the table, or comment it out, to run the rest of the session.");
-  }
-}
-
 void checkName(const TableReader& table, const std::string& name, const std::vector<HookSpec>& earlier) {
   const std::string why = "A hook's name is the first part of its captures' keys.";
   if (trimmed(name).empty()) throw table.problem("name", "the name is empty").withHint(why);
@@ -86,16 +78,17 @@ BackwardSpec readBackward(const TableReader& table) {
   return backward;
 }
 
+int64_t readCount(const TableReader& table, const std::string& key, int64_t fallback) {
+  constexpr int64_t kMost = 100'000'000;
+  const int64_t value = table.integer(key, fallback);
+  if (table.has(key) && (value < 1 || value > kMost)) {
+    throw table.problem(key, fmt::format("\"{}\" must be from 1 to {}", key, kMost));
+  }
+  return value;
+}
+
 TrainSpec readTrain(const TableReader& table) {
-  constexpr int64_t kMostSteps = 100'000'000;
   table.allowOnly({"steps", "batch_size", "optimizer", "lr", "weight_decay", "momentum", "scaler"});
-  const auto count = [&](const std::string& key, int64_t fallback) {
-    const int64_t value = table.integer(key, fallback);
-    if (table.has(key) && (value < 1 || value > kMostSteps)) {
-      throw table.problem(key, fmt::format("\"{}\" must be from 1 to {}", key, kMostSteps));
-    }
-    return value;
-  };
   const auto rate = [&](const std::string& key, double fallback) {
     const double value = table.number(key, fallback);
     if (!std::isfinite(value) || value < 0)
@@ -103,8 +96,8 @@ TrainSpec readTrain(const TableReader& table) {
     return value;
   };
   TrainSpec train;
-  train.steps = count("steps", train.steps);
-  train.batchSize = count("batch_size", train.batchSize);
+  train.steps = readCount(table, "steps", train.steps);
+  train.batchSize = readCount(table, "batch_size", train.batchSize);
   train.optimizer = readEnum(table, "optimizer", OptimizerKind::AdamW, train.optimizer);
   train.learningRate = rate("lr", train.learningRate);
   if (table.has("weight_decay")) train.weightDecay = rate("weight_decay", 0);
@@ -147,6 +140,28 @@ Expectation readExpectation(const TableReader& table) {
   return {table.text("that"), table.places()};
 }
 
+DiagnoseSpec readDiagnose(const TableReader& table) {
+  table.allowOnly({"tolerance", "batch_size"});
+  DiagnoseSpec spec{.batchSize = readCount(table, "batch_size", 0)};
+  if (table.has("tolerance")) spec.tolerance = table.number("tolerance", 0);
+  if (spec.tolerance && (!std::isfinite(*spec.tolerance) || *spec.tolerance <= 0)) {
+    throw table.problem("tolerance", "\"tolerance\" must be a finite number above 0");
+  }
+  return spec;
+}
+
+GenerateSpec readGenerate(const TableReader& table) {
+  table.allowOnly({"tokens", "stop_at_end"});
+  const GenerateSpec usual;
+  return {readCount(table, "tokens", usual.tokens), table.flag("stop_at_end", usual.stopsAtEnd)};
+}
+
+ViewSpec readView(const TableReader& table) {
+  table.allowOnly({"selection", "call", "panels"});
+  const auto call = static_cast<int>(std::clamp<int64_t>(table.integer("call", 0), 0, INT32_MAX));
+  return {table.text("selection"), call, table.texts("panels")};
+}
+
 }  // namespace
 
 Session parseSession(std::string_view text, const Path& file) {
@@ -155,8 +170,8 @@ Session parseSession(std::string_view text, const Path& file) {
   const TableReader root(document, source, folderOf(file));
   // A newer file is likely to hold unknown keys too, and its format is the better explanation.
   checkFormat(root);
-  refuseUnsupported(root);
-  root.allowOnly({"format", "model", "inputs", "hook", "backward", "precision", "expect", "weights", "train"});
+  root.allowOnly({"format", "model", "inputs", "hook", "backward", "precision", "expect", "weights", "train",
+                  "diagnose", "generate", "compare", "fingerprint", "view"});
 
   Session session{.file = file.empty() ? file : folderOf(file) / file.filename(), .model = root.path("model")};
   if (const auto table = root.table("inputs", "[inputs]")) session.inputs = readInputTable(*table);
@@ -178,6 +193,14 @@ Session parseSession(std::string_view text, const Path& file) {
   for (const TableReader& table : root.tables("expect", "[[expect]]")) {
     session.expectations.push_back(readExpectation(table));
   }
+  if (const auto table = root.table("diagnose", "[diagnose]")) session.diagnose = readDiagnose(*table);
+  if (const auto table = root.table("generate", "[generate]")) session.generate = readGenerate(*table);
+  if (const auto table = root.table("compare", "[compare]")) {
+    table->allowOnly({"with"});
+    session.other = table->path("with");
+  }
+  session.fingerprint = root.text("fingerprint");
+  if (const auto table = root.table("view", "[view]")) session.view = readView(*table);
   return session;
 }
 

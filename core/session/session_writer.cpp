@@ -83,6 +83,7 @@ class Writer {
   std::string write(const Session& session) {
     put("format", std::to_string(kSessionFormat));
     if (!session.model.empty()) put("model", pathText(session.model));
+    putIfAny("fingerprint", session.fingerprint);
     if (!session.inputs.empty()) start("[inputs]");
     for (const InputSpec& input : session.inputs) put(keyText(input.name), "{ " + sourceText(input) + " }");
     if (!session.checkpoint.empty()) {
@@ -97,6 +98,13 @@ class Writer {
       start("[[expect]]");
       put("that", anyLines(expectation.that));
     }
+    writeDiagnose(session.diagnose);
+    if (session.generate) writeGenerate(*session.generate);
+    if (!session.other.empty()) {
+      start("[compare]");
+      put("with", pathText(session.other));
+    }
+    writeView(session.view);
     return std::move(text_);
   }
 
@@ -193,6 +201,27 @@ class Writer {
       put("at", oneLine(entry.at));
       put("dtype", oneLine(nameOf(entry.dtype)));
     }
+  }
+
+  void writeDiagnose(const DiagnoseSpec& diagnose) {
+    if (diagnose == DiagnoseSpec{}) return;
+    start("[diagnose]");
+    if (diagnose.tolerance) put("tolerance", realText(*diagnose.tolerance));
+    if (diagnose.batchSize > 0) put("batch_size", std::to_string(diagnose.batchSize));
+  }
+
+  void writeGenerate(const GenerateSpec& generate) {
+    start("[generate]");
+    put("tokens", std::to_string(generate.tokens));
+    if (!generate.stopsAtEnd) put("stop_at_end", "false");
+  }
+
+  void writeView(const ViewSpec& view) {
+    if (view == ViewSpec{}) return;
+    start("[view]");
+    putIfAny("selection", view.selection);
+    if (view.call > 0) put("call", std::to_string(view.call));
+    putIfAny("panels", view.panels);
   }
 
   Path folder_;

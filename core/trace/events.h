@@ -110,7 +110,7 @@ struct ProgressEvent {
   double fraction = 0;  ///< Of this pass; of all steps while training.
 };
 
-/// A training step has ended.
+/// A step has ended: of training, of generation, or one call of a running job's model.
 struct StepEvent {
   int step = 0;
   int steps = 0;
@@ -118,6 +118,12 @@ struct StepEvent {
   double scale = 1;  ///< The one that this step used.
   bool skipped = false;
   double gradientNorm = 0;  ///< Of all parameters together, unscaled. NaN if one is not finite.
+  int rank = 0;
+  bool hasLoss = true;  ///< Without one, `loss` and `scale` mean nothing.
+  bool hasGradientNorm = true;
+  int64_t dropped = 0;           ///< The steps before this one that a running job could not send.
+  std::optional<int64_t> token;  ///< The one that this step generated.
+  std::string tokenText;
 };
 
 struct NamedRecord {

@@ -18,6 +18,7 @@
 
 #include "core/base/text.h"
 #include "core/formats/load_model.h"
+#include "ui/features/features.h"
 #include "ui/shell/actions.h"
 #include "ui/shell/file_actions.h"
 #include "ui/shell/media_drop.h"
@@ -51,14 +52,15 @@ MainWindow::MainWindow(Workspace& workspace, QSettings* settings) : workspace_(w
 
   auto* banner = new Banner(kFileBanner);
   files_ = new FileActions(workspace_, *banner, settings_, this);
-  files_->fill(*menuBar()->addMenu(tr("&File")), *toolbar);
+  QMenu* fileMenu = menuBar()->addMenu(tr("&File"));
+  files_->fill(*fileMenu, *toolbar);
   fillEditMenu(*menuBar()->addMenu(tr("&Edit")), *toolbar);
   new SiteActions(workspace_, *menuBar()->addMenu(tr("&Attach")));
   const auto* runs = new RunActions(workspace_, *menuBar()->addMenu(tr("&Run")), *toolbar);
+  QMenu* analyseMenu = menuBar()->addMenu(tr("A&nalyse"));
   QMenu* viewMenu = menuBar()->addMenu(tr("&View"));
   workbench_ = new Workbench(workspace_, *viewMenu);
-  fillViewMenu(*viewMenu);
-  fillHelpMenu(*menuBar()->addMenu(tr("&Help")));
+  QMenu* helpMenu = menuBar()->addMenu(tr("&Help"));
   setStatusBar(new StatusBar(workspace_));
 
   auto* pages = new QStackedWidget;
@@ -73,6 +75,15 @@ MainWindow::MainWindow(Workspace& workspace, QSettings* settings) : workspace_(w
   setCentralWidget(centre);
   connect(&workspace_, &Workspace::opened, this, [this, pages] { pages->setCurrentWidget(workbench_); });
   connect(runs, &RunActions::backwardAskedFor, this, [this] { workbench_->raisePanel("gradient-panel"); });
+
+  QAction* const fileMenuEnd = fileMenu->actions().at(fileMenu->actions().size() - 2);
+  const Shell shell{workspace_,  *workbench_,  *this,     *toolbar,  *banner,  *fileMenu,
+                    fileMenuEnd, *analyseMenu, *viewMenu, *helpMenu, settings_};
+  for (const auto add :
+       {addDataViews, addModelImport, addGeneration, addDiagnosis, addComparison, addTakeHome, addLiveJobs})
+    add(shell);
+  fillViewMenu(*viewMenu);
+  fillHelpMenu(*helpMenu);
 
   workbench_->resetSizes();
   if (settings_) {

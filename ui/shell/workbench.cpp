@@ -30,6 +30,7 @@ Workbench::Workbench(Workspace& workspace, QMenu& viewMenu)
       viewMenu_(viewMenu),
       middle_(new QSplitter(Qt::Vertical)),
       right_(new QSplitter(Qt::Vertical)),
+      stage_(new QTabWidget),
       plots_(new QTabWidget) {
   auto* left = new QTabWidget;
   auto* tree = new ModelTreePanel(workspace_.view());
@@ -53,11 +54,33 @@ void Workbench::addPanel(QTabWidget& tabs, QWidget* panel, const QString& name, 
   addCommand(viewMenu_, "show-" + name, title, {}, [this, name] { raisePanel(name); });
 }
 
-void Workbench::raisePanel(const QString& name) {
-  auto* panel = findChild<QWidget*>(name);
+void Workbench::addPanel(Area area, QWidget* panel, const QString& name, const QString& title) {
+  addPanel(area == Area::Stage ? *stage_ : *plots_, panel, name, title);
+}
+
+void Workbench::changeTab(const QString& name, const std::function<void(QTabWidget&, int)>& change) {
+  const auto* panel = findChild<QWidget*>(name);
   for (QTabWidget* tabs : findChildren<QTabWidget*>()) {
-    if (tabs->indexOf(panel) >= 0) tabs->setCurrentWidget(panel);
+    if (const int index = tabs->indexOf(panel); index >= 0) change(*tabs, index);
   }
+}
+
+void Workbench::offerPanel(const QString& name, bool isOffered) {
+  changeTab(name, [isOffered](QTabWidget& tabs, int index) { tabs.setTabVisible(index, isOffered); });
+  if (auto* action = viewMenu_.findChild<QAction*>("show-" + name)) action->setVisible(isOffered);
+}
+
+void Workbench::retitlePanel(const QString& name, const QString& title, const QIcon& icon) {
+  changeTab(name, [&](QTabWidget& tabs, int index) {
+    tabs.setTabText(index, title);
+    tabs.setTabIcon(index, icon);
+  });
+}
+
+void Workbench::raisePanel(const QString& name) {
+  changeTab(name, [](QTabWidget& tabs, int index) {
+    if (tabs.isTabVisible(index)) tabs.setCurrentIndex(index);
+  });
 }
 
 QWidget* Workbench::makeMiddle() {
@@ -66,7 +89,8 @@ QWidget* Workbench::makeMiddle() {
   auto* column = new QVBoxLayout(top);
   column->setContentsMargins(0, 0, 0, 0);
   column->setSpacing(0);
-  column->addWidget(new GraphPanel(view), 1);
+  addPanel(*stage_, new GraphPanel(view), "graph-panel", tr("Graph"));
+  column->addWidget(stage_, 1);
   column->addWidget(makeFailureBanner());
   addPanel(*plots_, new RangePanel(view), "range-panel", tr("Range"));
   addPanel(*plots_, new GradientPanel(view), "gradient-panel", tr("Gradients"));
@@ -127,9 +151,8 @@ QWidget* Workbench::makeRight() {
 void Workbench::addNotes() {
   auto* notes = new NotesPanel(workspace_);
   addPanel(*plots_, notes, "notes-panel", tr("Notes"));
-  connect(notes, &NotesPanel::summaryChanged, this, [this, notes](int count, const QIcon& icon) {
-    plots_->setTabText(plots_->indexOf(notes), count > 0 ? tr("Notes (%1)").arg(count) : tr("Notes"));
-    plots_->setTabIcon(plots_->indexOf(notes), icon);
+  connect(notes, &NotesPanel::summaryChanged, this, [this](int count, const QIcon& icon) {
+    retitlePanel("notes-panel", count > 0 ? tr("Notes (%1)").arg(count) : tr("Notes"), icon);
   });
   connect(notes, &NotesPanel::hookChosen, this, [this](HookId hook) {
     raisePanel("hooks-panel");

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <QIcon>
 #include <QSplitter>
+#include <functional>
 
 #include "ui/state/workspace.h"
 
@@ -18,6 +20,13 @@ class Workbench : public QSplitter {
   /// Each panel that is in a tab gets an item in `viewMenu`.
   Workbench(Workspace& workspace, QMenu& viewMenu);
 
+  /// `Stage` is the large area that holds the graph; `Plots` lies below it.
+  enum class Area : uint8_t { Stage, Plots };
+
+  void addPanel(Area area, QWidget* panel, const QString& name, const QString& title);
+  /// Hides the tab and menu item of a panel that does not apply to what is open.
+  void offerPanel(const QString& name, bool isOffered);
+  void retitlePanel(const QString& name, const QString& title, const QIcon& icon = {});
   /// Brings the panel with this object name to the front.
   void raisePanel(const QString& name);
   void resetSizes();
@@ -26,6 +35,8 @@ class Workbench : public QSplitter {
 
  private:
   void addPanel(QTabWidget& tabs, QWidget* panel, const QString& name, const QString& title);
+  /// Calls `change(tabs, index)` for the tab that holds this panel.
+  void changeTab(const QString& name, const std::function<void(QTabWidget&, int)>& change);
   QWidget* makeMiddle();
   QWidget* makeRight();
   QWidget* makeFailureBanner();
@@ -35,6 +46,7 @@ class Workbench : public QSplitter {
   QMenu& viewMenu_;
   QSplitter* middle_;
   QSplitter* right_;
+  QTabWidget* stage_;
   QTabWidget* plots_;
 };
 

@@ -16,13 +16,13 @@ bool isSameInput(const InputSpec& a, const InputSpec& b) {
   const bool sameValues =
       a.values.defined() && b.values.defined() ? a.values.isSameAs(b.values) : a.values.defined() == b.values.defined();
   return a.name == b.name && a.source == b.source && a.path == b.path && a.key == b.key && a.text == b.text &&
-         a.seed == b.seed && a.shape == b.shape && sameValues;
+         a.seed == b.seed && a.shape == b.shape && a.image == b.image && sameValues;
 }
 
 bool haveSameSetup(const Session& a, const Session& b) {
   return a.model == b.model && std::ranges::equal(a.inputs, b.inputs, isSameInput) && a.backward == b.backward &&
          a.precision == b.precision && a.expectations == b.expectations && a.checkpoint == b.checkpoint &&
-         a.train == b.train;
+         a.train == b.train && a.diagnose == b.diagnose && a.generate == b.generate && a.other == b.other;
 }
 
 class SessionDocument::Step : public QUndoCommand {

@@ -141,7 +141,7 @@ TEST(SessionReader, RefusesWhatItDoesNotKnow) {
   expectRefused(kHook + "capture = 'tensors'", "5:tensors", "Did you mean \"tensor\"?");
   expectRefused("precision.dtype = 'float32'", "1:float32", "float16, bfloat16");
   expectRefused("[train]\nsteps = 2", "1:train", "needs a loss");
-  expectRefused("[diagnose]\ntolerance = 1", "1:diagnose", "not supported");
+  expectRefused("[diagnose]\ntolerance = -1", "2:-1", "above 0");
 }
 
 TEST(SessionReader, RefusesWrongTypes) {

@@ -1,0 +1,3 @@
+#include "core.h"
+
+#include <gmock/gmock.h>

@@ -1,0 +1,3 @@
+#include "ui.h"
+
+#include <QTest>

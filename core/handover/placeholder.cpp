@@ -1,0 +1,1 @@
+// Filled by the sources of this folder.

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "ui/shell/workbench.h"
+#include "ui/state/workspace.h"
+
+class QMainWindow;
+class QMenu;
+class QSettings;
+class QToolBar;
+
+namespace hookscope::ui {
+
+class Banner;
+
+/// The parts of the window to which a feature adds its panels and commands. They live as long as the window.
+struct Shell {
+  Workspace& workspace;
+  Workbench& workbench;
+  QMainWindow& window;
+  QToolBar& toolbar;
+  Banner& banner;
+  QMenu& fileMenu;
+  QAction* fileMenuEnd;  ///< Further items go before this one.
+  QMenu& analyseMenu;
+  QMenu& viewMenu;
+  QMenu& helpMenu;
+  QSettings* settings;  ///< Null if nothing is to be remembered.
+};
+
+/// Attention maps, feature maps, saliency, top outputs and channel ranges.
+void addDataViews(const Shell& shell);
+/// Importing a model from Hugging Face, and exporting one again.
+void addModelImport(const Shell& shell);
+/// Generating text with a decode step.
+void addGeneration(const Shell& shell);
+/// The Diagnose command and its findings.
+void addDiagnosis(const Shell& shell);
+/// Comparing two runs, patching one from the other, and sweeps.
+void addComparison(const Shell& shell);
+/// Saving the session as a script or as a mixed-precision model.
+void addTakeHome(const Shell& shell);
+/// Running jobs and their recordings.
+void addLiveJobs(const Shell& shell);
+
+}  // namespace hookscope::ui
