@@ -30,8 +30,11 @@ struct Finding {
 
   Severity severity = Severity::Error;
   std::string kind;  ///< As the report spells it: `overflow`, `gradient-nan`.
-  /// The op at which the fault starts.
+  /// The op at which the fault starts. It is a module where a hook or the loss is at fault, or the finding is about
+  /// the whole model; never kNoSite.
   Place place;
+  /// With `[diagnose] batch_size`, the first batch that shows it.
+  int batch = 0;
   std::string message;
   std::optional<SourceLine> source;
   /// The ops from the cause to where it shows, both included.
@@ -44,11 +47,22 @@ struct Finding {
   std::optional<Fix> fix;
 };
 
+/// How a session's results stand beside float32's.
+struct Verdict {
+  bool passed = false;
+  /// Of the worst output or kept gradient, as a share of its largest value in float32. Infinite if it is not finite.
+  double error = 0;
+  /// What is wrong, as a clause: `output 0 has 12 NaN`. Empty if it passed.
+  std::string symptom;
+};
+
 struct Diagnosis {
   /// Root causes first, then warnings.
   std::vector<Finding> findings;
   /// With every fix applied; empty if there is none.
   std::optional<Session> fixed;
+  /// Of the session as it is.
+  Verdict verdict;
   double tolerance = 0;
   int runs = 0;
   double seconds = 0;

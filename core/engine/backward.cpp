@@ -111,11 +111,22 @@ class BackwardPass {
     }
   }
 
+  void propagateObserved(uint32_t slot, const Place& place) {
+    const Tensor arrived = pass_.gradient(slot);
+    pass_.propagate(slot, [&](uint32_t input, const Tensor& handed) {
+      run_.observer->handedBack({backward(place), slot, input, arrived, handed, pass_.gradient(input)});
+    });
+  }
+
   void propagate(uint32_t slot) {
+    const auto call = std::ranges::lower_bound(history_.callEnds, slot, {}, &CallEnd::tapeSize);
     try {
-      pass_.propagate(slot);
+      if (run_.observer == nullptr) {
+        pass_.propagate(slot);
+      } else {
+        propagateObserved(slot, call != history_.callEnds.end() ? call->place : Place{.step = run_.step});
+      }
     } catch (Error& problem) {
-      const auto call = std::ranges::lower_bound(history_.callEnds, slot, {}, &CallEnd::tapeSize);
       if (call == history_.callEnds.end()) throw problem.within("the gradient of the loss");
       run_.failedAt = backward(call->place);
       throw problem.within("the gradient of " + run_.model.sites()[call->place.site].label())

@@ -49,6 +49,7 @@ void Engine::run(const Session& session, const RunOptions& options, const EventS
     recorder.sendOnce(std::move(start));
 
     run.emplace(*model_, *setup, memory_->lifetimes, recorder, options.control.get());
+    run->observer = options.observer;
     ResultEvent result = SessionRun(*run, session, options).run(setup, options.reuse ? &memory_->reuse : nullptr);
     requireUnchangedFiles(*model_);
     recorder.sendOnce(std::move(result));

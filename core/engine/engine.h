@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/engine/control.h"
+#include "core/engine/observer.h"
 #include "core/graph/model.h"
 #include "core/session/session.h"
 #include "core/trace/trace.h"
@@ -22,6 +23,8 @@ struct RunOptions {
   bool pauseAtBackward = false;
   /// By output, undefined for some. If given, the backward pass starts from these and not from the loss.
   Tensors cotangents;
+  /// Sees the tensors of all that runs, which leaves out what is reused. It must outlive the run.
+  RunObserver* observer = nullptr;
 };
 
 /// Runs sessions on one model, on the calling thread, one at a time.

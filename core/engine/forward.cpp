@@ -183,6 +183,8 @@ void ForwardPass::close(bool isReported, CastLoss rounding) {
       recorder.send(CallEvent{frame.place, kernelSeconds_ - frame.secondsAtStart, recorder.record(frame.args),
                               recorder.record(frame.kwargs), recorder.record(frame.output), rounding});
     }
+    if (run_.observer != nullptr && site.kind != SiteKind::Value)
+      run_.observer->returned(frame.place, frame.args, frame.kwargs, frame.output);
     CallEnd callEnd{run_.history.tape.size(), frame.place, frame.depth};
     frame.output.forEachLeaf([&](const Tensor& tensor) {
       if (!isTensor(tensor) || !run_.setup.hasBackward) return;
@@ -295,6 +297,8 @@ Tensors ForwardPass::compute(NodeId id, const Frame& frame, CastLoss& rounding) 
     }
     if (node.kind == Node::Kind::Plain) kernelSeconds_ = secondsBefore + stopwatch.seconds();
     opsRun_ += node.site != kNoSite && composite_ == nullptr ? 1 : 0;
+    if (run_.observer != nullptr)
+      run_.observer->computed({frame.place, id, frame.args, frame.kwargs, args, kwargs, arguments, results, rounding});
     return results;
   } catch (Error& problem) {
     // An op further in has already named itself.

@@ -3,6 +3,7 @@
 #include "core/engine/caster.h"
 #include "core/engine/hook_runner.h"
 #include "core/engine/lifetimes.h"
+#include "core/engine/observer.h"
 #include "core/engine/setup.h"
 
 namespace hookscope::engine {
@@ -32,6 +33,7 @@ struct Run {
   Recorder& recorder;
   /// Those of the set-up, until the user changes them during the run.
   std::shared_ptr<const HookRegistry> hooks;
+  RunObserver* observer = nullptr;
   int step = 0;
   Batch batch;
   Weights weights;

@@ -49,7 +49,7 @@ void Backpropagation::accumulate(uint32_t slot, const Tensor& gradient) {
   roundInPlace(total);
 }
 
-void Backpropagation::propagate(uint32_t slot) {
+void Backpropagation::propagate(uint32_t slot, const std::function<void(uint32_t, const Tensor&)>& onHanded) {
   const Tensor gradient = std::exchange(gradients_[slot], {});
   const Tape::Entry& entry = tape_.entry(slot);
   if (!gradient.defined() || !entry.rule) return;
@@ -60,7 +60,9 @@ void Backpropagation::propagate(uint32_t slot) {
   const Recording none(nullptr);
   const Tensors results = entry.rule(gradient, needs);
   for (size_t i = 0; i < entry.inputs.size() && i < results.size(); ++i) {
-    if (needs[i] && results[i].defined()) accumulate(entry.inputs[i], results[i]);
+    if (!needs[i] || !results[i].defined()) continue;
+    accumulate(entry.inputs[i], results[i]);
+    if (onHanded) onHanded(entry.inputs[i], results[i]);
   }
 }
 

@@ -47,7 +47,8 @@ class Backpropagation {
   void accumulate(uint32_t slot, const Tensor& gradient);
   void replace(uint32_t slot, Tensor gradient) { gradients_[slot] = std::move(gradient); }
   /// Hands this slot's gradient on to its inputs, and lets it go.
-  void propagate(uint32_t slot);
+  /// `onHanded` is told what each input was handed, before rounding, once that is part of the input's sum.
+  void propagate(uint32_t slot, const std::function<void(uint32_t input, const Tensor& handed)>& onHanded = {});
 
  private:
   const Tape& tape_;
