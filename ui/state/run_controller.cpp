@@ -153,24 +153,41 @@ void RunController::handOver() {
   if (run != run_) return;
 
   const Trace& trace = *view_.trace();
-  if (const PauseEvent* pause = trace.currentPause()) {
+  if (trace.currentPause()) {
     if (!run->canPause) return;
     if (std::exchange(run->pausesSeen, trace.pauses().size()) == trace.pauses().size()) return;
-    isStepUnderWay_ = false;
-    if (std::exchange(resumesAfterEdit_, false) && !pause->editError) {
-      run->control->resume();
-      emit stateChanged();
-      return;
-    }
-    setState(State::Paused);
-    view_.select({pause->place.site, pause->place.call});
-    emit paused();
+    announcePause();
   } else if (trace.state() != Trace::State::Running) {
     frame_.stop();
     isStepUnderWay_ = false;
     setState(State::Idle);
     emit finished();
   }
+}
+
+void RunController::announcePause() {
+  const PauseEvent& pause = *view_.trace()->currentPause();
+  isStepUnderWay_ = false;
+  if (std::exchange(resumesAfterEdit_, false) && !pause.editError) {
+    run_->control->resume();
+    emit stateChanged();
+    return;
+  }
+  setState(State::Paused);
+  view_.select({pause.place.site, pause.place.call});
+  emit paused();
+}
+
+std::shared_ptr<RunControl> RunController::beginJob() {
+  run_ = std::make_shared<Run>();
+  resumesAfterEdit_ = false;
+  return run_->control;
+}
+
+void RunController::followJob(State state) {
+  if (state == State::Paused) return announcePause();
+  if (state == State::Idle) isStepUnderWay_ = false;
+  setState(state);
 }
 
 void RunController::setState(State state) {

@@ -12,7 +12,8 @@
 
 namespace hookscope {
 class Engine;
-}
+class RunControl;
+}  // namespace hookscope
 
 namespace hookscope::ui {
 
@@ -40,6 +41,11 @@ class RunController : public QObject {
   /// They count from the next call.
   void setHooks(std::vector<HookSpec> hooks);
 
+  /// A job takes the engine's place. It finds the commands in what this returns, and says where it stands with
+  /// followJob(), once the trace shows that.
+  std::shared_ptr<RunControl> beginJob();
+  void followJob(State state);
+
   State state() const { return state_; }
   /// Paused, or on the way from one step to the next.
   bool isStepping() const { return state_ == State::Paused || isStepUnderWay_; }
@@ -59,6 +65,7 @@ class RunController : public QObject {
 
   void forgetModel();
   void handOver();
+  void announcePause();
   void setState(State state);
 
   ViewState& view_;

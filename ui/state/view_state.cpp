@@ -4,15 +4,28 @@
 
 namespace hookscope::ui {
 
-void ViewState::setModel(std::shared_ptr<const Model> model) {
+void ViewState::setModel(std::shared_ptr<const Model> model, std::shared_ptr<const live::JobSnapshot> job) {
   // Panels may still point into the old ones while the signals are under way.
   const auto oldModel = std::exchange(model_, std::move(model));
   const auto oldTrace = std::exchange(trace_, std::make_unique<Trace>(model_->graph.sites));
+  job_ = std::move(job);
   selection_ = {};
   hookMarks_.clear();
   emit modelChanged();
   emit traceReset();
   emit selectionChanged();
+}
+
+void ViewState::setJob(std::shared_ptr<const live::JobSnapshot> job) {
+  job_ = std::move(job);
+  emit jobChanged();
+}
+
+void ViewState::showTrace(std::unique_ptr<Trace> trace, PrecisionSpec precision) {
+  const auto oldTrace = std::exchange(trace_, std::move(trace));
+  precision_ = std::move(precision);
+  emit traceReset();
+  emit traceGrew();
 }
 
 void ViewState::beginRun(PrecisionSpec precision) {

@@ -84,7 +84,8 @@ void Workspace::read(const Path& file, std::function<LatestJob::Delivery()> work
   emit activityChanged();
 }
 
-void Workspace::adopt(std::shared_ptr<const Model> model, std::optional<Session> session) {
+void Workspace::adopt(std::shared_ptr<const Model> model, std::optional<Session> session,
+                      std::shared_ptr<const live::JobSnapshot> job) {
   const Path file = std::exchange(fileBeingOpened_, {});
   if (session && document_.isModified() && mayDiscard_) {
     emit activityChanged();
@@ -98,7 +99,7 @@ void Workspace::adopt(std::shared_ptr<const Model> model, std::optional<Session>
   // Whoever hears of the new model must not find the old one's sites here.
   for (auto& [id, hook] : check_.hooks) hook.sites.clear();
 
-  view_.setModel(std::move(model));
+  view_.setModel(std::move(model), std::move(job));
   if (session) {
     document_.reset(std::move(*session));
   } else {

@@ -18,6 +18,8 @@
 
 namespace hookscope::ui {
 
+class JobController;
+
 /// One open model with its session and runs. It opens files, and runs the session again when it changes.
 class Workspace : public QObject {
   Q_OBJECT
@@ -36,8 +38,11 @@ class Workspace : public QObject {
   SessionDocument& document() { return document_; }
   RunController& runs() { return runs_; }
   const Session& session() const { return document_.session(); }
-  /// Null until one is open.
+  JobController& job() { return *job_; }
+  /// Null until one is open. A job has one too, with nothing but sites.
   const Model* model() const { return view_.model().get(); }
+  /// False while nothing, a job or a recording is open. Whatever needs the graph, weights or engine asks this.
+  bool hasRunnableModel() const { return model() != nullptr && !view_.isJob(); }
   const SessionCheck& check() const { return check_; }
   /// Empty until it has been measured.
   const std::optional<Agreement>& agreement() const { return agreement_; }
@@ -78,7 +83,9 @@ class Workspace : public QObject {
 
  private:
   void read(const Path& file, std::function<LatestJob::Delivery()> work);
-  void adopt(std::shared_ptr<const Model> model, std::optional<Session> session);
+  void adopt(std::shared_ptr<const Model> model, std::optional<Session> session,
+             std::shared_ptr<const live::JobSnapshot> job = nullptr);
+  void connectJob();
   void refuse(const Error& cause, bool canBeMended);
   void recheck();
   bool hasRunThisSession() const;
@@ -90,6 +97,7 @@ class Workspace : public QObject {
   ViewState view_;
   SessionDocument document_;
   RunController runs_{view_};
+  std::shared_ptr<JobController> job_;
   SessionCheck check_;
   std::optional<Agreement> agreement_;
 
