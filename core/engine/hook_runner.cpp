@@ -2,7 +2,18 @@
 
 #include <algorithm>
 
+#include "core/tensor/convert.h"
+
 namespace hookscope::engine {
+namespace {
+
+Object withNoneForMissing(Object object) {
+  if (object.isLeaf() && !object.leaf.defined()) return {};
+  for (Object& item : object.items) item = withNoneForMissing(std::move(item));
+  return object;
+}
+
+}  // namespace
 
 void HookRunner::runPre(Frame& frame) {
   for (const AttachedHook& hook : frame.hooks->pre) run(hook, frame, Moment::Before);
@@ -59,6 +70,25 @@ std::vector<HookRunner::Slot> HookRunner::slotsOf(const Frame& frame, Moment mom
   return slots;
 }
 
+void HookRunner::addOtherRun(Scope& scope, const AttachedHook& attached, const Frame& frame, Moment moment,
+                             int firstIndex) {
+  const HookSpec& spec = attached.hook->spec;
+  const std::vector<Slot> slots = slotsOf(frame, moment, spec.withKwargs, firstIndex);
+  auto slot = slots.begin();
+  const auto fromOther = [&](const Tensor& own) {
+    if (!own.defined() || own.isNumber()) return own;
+    const std::string& name = (slot++)->name;
+    const Tensor other = attached.other->tensorAt(spec, attached.siteLabel, frame.place.call, name,
+                                                  [&] { stepper_.isDueAt(frame.depth); });
+    // Another file of the model may give out fewer tensors here. Only reading a missing one is wrong.
+    if (!other.defined()) return other;
+    return other.dtype() == own.dtype() ? other : convert(other, own.dtype());
+  };
+  scope["other"] = withNoneForMissing((moment == Moment::Before ? frame.args : frame.output).map(fromOther));
+  if (moment == Moment::Before && spec.withKwargs)
+    scope["other_kwargs"] = withNoneForMissing(frame.kwargs.map(fromOther));
+}
+
 TensorRecord HookRunner::capture(const Tensor& tensor, CaptureMode mode) {
   using Values = Recorder::Values;
   const Values otherwise = recorder_.isWatched() ? Values::IfRoom : Values::Drop;
@@ -79,23 +109,27 @@ HookEvent HookRunner::describe(const AttachedHook& attached, const Frame& frame,
 void HookRunner::run(const AttachedHook& attached, Frame& frame, Moment moment, int firstIndex) {
   const CompiledHook& hook = *attached.hook;
   const bool withKwargs = hook.spec.withKwargs;
-  const auto evaluate = [&](const char* key, const auto& action) {
+  const auto evaluate = [&](const char* key, const std::string& text, const auto& action) {
     try {
       Scope scope = withFrame(globals_, frame, moment, withKwargs);
+      // A `when` that does not read it may rule out the calls that the other run lacks.
+      if (attached.other && text.find("other") != std::string::npos)
+        addOtherRun(scope, attached, frame, moment, firstIndex);
       return action(scope);
     } catch (Error& problem) {
       throw hook.blame(problem.within(fmt::format("at {}, call {}", attached.siteLabel, frame.place.call)), key);
     }
   };
-  if (hook.when && !evaluate("when", [&](Scope& scope) { return hook.when->holds(scope); })) return;
+  if (hook.when && !evaluate("when", hook.spec.when, [&](Scope& scope) { return hook.when->holds(scope); })) return;
 
   const std::vector<Slot> handed = slotsOf(frame, moment, withKwargs, firstIndex);
   HookEvent event = describe(attached, frame, handed);
-  if (hook.pauseIf && evaluate("pause_if", [&](Scope& scope) { return hook.pauseIf->holds(scope); })) {
+  if (hook.pauseIf &&
+      evaluate("pause_if", hook.spec.pauseIf, [&](Scope& scope) { return hook.pauseIf->holds(scope); })) {
     stepper_.pause(frame, moment, hook.spec.name);
   }
   if (hook.edit) {
-    evaluate("edit", [&](Scope& scope) { applyEdit(*hook.edit, std::move(scope), moment, frame); });
+    evaluate("edit", hook.spec.edit, [&](Scope& scope) { applyEdit(*hook.edit, std::move(scope), moment, frame); });
     for (const Slot& slot :
          recorder_.isWatched() ? slotsOf(frame, moment, withKwargs, firstIndex) : std::vector<Slot>()) {
       const auto before = std::ranges::find(event.captures, slot.name, &Capture::slot);

@@ -27,6 +27,8 @@ class HookRunner {
 
   void run(const AttachedHook& attached, Frame& frame, Moment moment, int firstIndex = 0);
   static std::vector<Slot> slotsOf(const Frame& frame, Moment moment, bool withKwargs, int firstIndex);
+  /// Adds `other` and `other_kwargs`: the frame's own structure and dtypes, with the other run's tensors.
+  void addOtherRun(Scope& scope, const AttachedHook& attached, const Frame& frame, Moment moment, int firstIndex);
   TensorRecord capture(const Tensor& tensor, CaptureMode mode);
   HookEvent describe(const AttachedHook& attached, const Frame& frame, const std::vector<Slot>& handed);
 

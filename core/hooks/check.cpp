@@ -17,8 +17,8 @@ bool contains(const std::vector<std::string>& names, const std::string& name) {
 void checkKwargsFlag(const Expression& expression, const HookSpec& hook) {
   if (hook.withKwargs || (hook.kind != HookKind::Pre && hook.kind != HookKind::Forward)) return;
   for (const NameUse& use : expression.uses(namesInReach(hook))) {
-    if (use.name != "kwargs") continue;
-    throw Error("it uses kwargs, but has no with_kwargs")
+    if (use.name != "kwargs" && (use.name != "other_kwargs" || hook.kind != HookKind::Pre)) continue;
+    throw error("it uses {}, but has no with_kwargs", use.name)
         .over(use.span)
         .withHint("Set with_kwargs = true to be handed them.");
   }
@@ -125,6 +125,8 @@ std::vector<std::string> namesInReach(const HookSpec& hook) {
   if (hook.kind == HookKind::Forward) names.insert(names.end(), {"args", "kwargs"});
   if (!hook.withKwargs) std::erase(names, "kwargs");
   names.insert(names.end(), {"inputs", "call", "step"});
+  if (hook.kind != HookKind::StateDict) names.emplace_back("other");
+  if (hook.kind == HookKind::Pre && hook.withKwargs) names.emplace_back("other_kwargs");
   return names;
 }
 

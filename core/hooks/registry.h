@@ -9,6 +9,7 @@
 #include "core/graph/sites.h"
 #include "core/hooks/expression.h"
 #include "core/hooks/hook.h"
+#include "core/hooks/other_run.h"
 
 namespace hookscope {
 
@@ -29,6 +30,8 @@ struct CompiledHook {
 struct AttachedHook {
   std::shared_ptr<const CompiledHook> hook;
   std::string siteLabel;
+  /// Null unless the hook reads it.
+  std::shared_ptr<const OtherRun> other;
 };
 
 /// The enabled hooks at one site, in running order. A call holds on to those that it began with.
@@ -42,13 +45,16 @@ struct SiteHooks {
 /// Which hooks sit where. It never changes: adding or removing a hook makes a new one.
 class HookRegistry {
  public:
-  HookRegistry(const SiteTree& sites, const std::vector<HookSpec>& hooks);
+  /// Without `other`, a hook that reads the other run is an Error.
+  HookRegistry(const SiteTree& sites, const std::vector<HookSpec>& hooks, std::shared_ptr<const OtherRun> other = {});
 
   /// Never null.
   const std::shared_ptr<const SiteHooks>& at(SiteId site) const;
   int siteCount(HookId hook) const { return siteCounts_.at(hook); }
+  const std::shared_ptr<const OtherRun>& otherRun() const { return other_; }
 
  private:
+  std::shared_ptr<const OtherRun> other_;
   std::unordered_map<SiteId, std::shared_ptr<const SiteHooks>> bySite_;
   std::unordered_map<HookId, int> siteCounts_;
 };

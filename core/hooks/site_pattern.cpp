@@ -260,6 +260,10 @@ std::vector<SiteMatch> matchSites(const SiteTree& sites, std::string_view patter
   return matches;
 }
 
+std::vector<SiteMatch> findSites(const SiteTree& sites, std::string_view pattern) {
+  return find(sites, parseQuery(pattern));
+}
+
 std::vector<SiteMatch> matchKept(const SiteTree& sites, std::string_view pattern) {
   const Query parsed = parseQuery(pattern);
   const Query query{Form::Kept, parsed.form == Form::Value ? parsed.text : trimmed(pattern)};

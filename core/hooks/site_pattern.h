@@ -21,6 +21,9 @@ bool matchesGlob(std::string_view pattern, std::string_view name);
 /// with `includeUncalled`. No match is an Error that suggests the nearest names.
 std::vector<SiteMatch> matchSites(const SiteTree& sites, std::string_view pattern, bool includeUncalled = false);
 
+/// As matchSites(), but no match is an empty list.
+std::vector<SiteMatch> findSites(const SiteTree& sites, std::string_view pattern);
+
 /// The inputs and parameters that a `keep` pattern names, with their bare names as labels, and a tied weight once
 /// under each name that matches. No match is an Error that suggests the nearest names.
 std::vector<SiteMatch> matchKept(const SiteTree& sites, std::string_view pattern);
