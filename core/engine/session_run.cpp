@@ -4,6 +4,7 @@
 
 #include "core/base/stopwatch.h"
 #include "core/base/text.h"
+#include "core/engine/generator.h"
 #include "core/engine/progress.h"
 #include "core/engine/trainer.h"
 #include "core/ops/create.h"
@@ -14,6 +15,8 @@ namespace hookscope::engine {
 ResultEvent SessionRun::run(const std::shared_ptr<const Setup>& setup, Reuse* reuse) {
   if (session_.train) {
     train();
+  } else if (session_.generate) {
+    generate();
   } else {
     forward(setup, reuse);
     if (session_.backward) backward(session_.backward->lossScale);
@@ -27,17 +30,32 @@ ResultEvent SessionRun::run(const std::shared_ptr<const Setup>& setup, Reuse* re
   return std::move(result_);
 }
 
+void SessionRun::beginStep(int step) {
+  run_.step = step;
+  run_.history = {};
+  gradients_.clear();
+}
+
 void SessionRun::train() {
   Trainer trainer(run_, *session_.train, session_.backward->lossScale);
   for (int step = 0; step < session_.train->steps; ++step) {
-    run_.step = step;
-    run_.history = {};
-    gradients_.clear();
+    beginStep(step);
     if (step > 0) run_.batch = run_.setup.batches.at(step);
     forward(nullptr, nullptr);
     backward(trainer.lossScale());
     trainer.finishStep(*result_.loss, gradients_);
   }
+}
+
+void SessionRun::generate() {
+  Generator generator(run_, session_);
+  int step = 0;
+  do {
+    beginStep(step++);
+    forward(nullptr, nullptr);
+    if (session_.backward) backward(session_.backward->lossScale);
+  } while (generator.finishStep(outputs_, result_.loss));
+  std::ranges::copy(generator.warnings(), std::back_inserter(result_.warnings));
 }
 
 void SessionRun::forward(const std::shared_ptr<const Setup>& setup, Reuse* reuse) {
@@ -49,7 +67,7 @@ void SessionRun::forward(const std::shared_ptr<const Setup>& setup, Reuse* reuse
   Progress progress(run_, Phase::Forward, run_.graph.main.steps.size());
   try {
     outputs_ = pass.run([&](size_t step) {
-      progress.reach(step);
+      if (!session_.generate) progress.reach(step);  // The generator counts tokens instead.
       if (reuse != nullptr) reuse->beforeStep(step, run_, pass);
     });
   } catch (...) {

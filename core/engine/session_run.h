@@ -10,7 +10,7 @@
 namespace hookscope::engine {
 
 /// One session from its first op to its result: a forward pass, a backward pass if it has a loss, and both again
-/// for each step if it trains.
+/// for each step if it trains or generates.
 class SessionRun {
  public:
   SessionRun(Run& run, const Session& session, const RunOptions& options)
@@ -21,6 +21,8 @@ class SessionRun {
 
  private:
   void train();
+  void generate();
+  void beginStep(int step);
   void forward(const std::shared_ptr<const Setup>& setup, Reuse* reuse);
   /// Leaves the unscaled gradients in `gradients_`.
   void backward(double lossScale);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/engine/generator.h"
 #include "core/formats/checkpoint.h"
 #include "core/hooks/check.h"
 
@@ -87,6 +88,7 @@ Setup::Setup(const Model& model, const Session& session)
       hasMasterWeights(session.precision.policy != Policy::CastAll && session.precision.masterWeights),
       warnings(precision.warnings) {
   if (session.train && !session.backward) fail("training needs a loss");
+  if (session.generate) checkGeneration(model, session);
   if (!session.checkpoint.empty()) {
     const std::shared_ptr<const LoadedCheckpoint> checkpoint = loadCheckpoint(model, session.checkpoint);
     weights = checkpoint->weights;

@@ -29,7 +29,9 @@ def check_destination(path: Path) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` if the block succeeds."""
     target = path.resolve()
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    # The window gives each export a tag, by which it finds what a killed one left.
+    tag = os.environ.get("HOOKSCOPE_EXPORT_TAG", "")
+    partial = target.with_name(f".{tag}{uuid.uuid4().hex}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield partial

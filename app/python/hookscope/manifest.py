@@ -27,6 +27,36 @@ class Variant:
     autocast_off: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Origin:
+    """What it takes to export the file again. Without a name or a folder, a script exported it."""
+
+    name: str | None = None
+    folder: str | None = None  # Relative to the file's own.
+    attention: str | None = None
+    head: bool = True
+    set: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class CacheLink:
+    """An input that is fed an output of the step before. Outputs count tensors only."""
+
+    input: str
+    output: int
+
+
+@dataclass(frozen=True)
+class Decode:
+    """How a decode step is run again and again. With no cache it is fed the whole text."""
+
+    tokens: str
+    logits: int
+    cache: list[CacheLink]
+    end_tokens: list[int]
+    positions: int | None
+
+
 @dataclass
 class Manifest:
     framework: str
@@ -35,6 +65,9 @@ class Manifest:
     classes: dict[str, str]
     notes: list[Note]
     variants: dict[str, Variant]
+    origin: Origin | None = None
+    decode: Decode | None = None
 
     def to_json(self) -> bytes:
-        return json.dumps({"format": FORMAT, **dataclasses.asdict(self)}, allow_nan=False).encode()
+        given = {key: value for key, value in dataclasses.asdict(self).items() if value is not None}
+        return json.dumps({"format": FORMAT, **given}, allow_nan=False).encode()

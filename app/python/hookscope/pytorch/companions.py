@@ -1,10 +1,15 @@
 """The files that let a session give text, images and sounds, in a folder named after the model."""
 
+import contextlib
 import json
+import os
 import shutil
 import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+
+from hookscope.errors import ExportError
 
 # Lists what an export wrote, so that the next one replaces that and nothing else.
 _RECORD = ".exported"
@@ -86,19 +91,48 @@ def _install(gathered: Path, folder: Path, source: str) -> list[str]:
     return names
 
 
-def save(model: Any, source: str, model_file: Path) -> str:
-    """Saves the tokenizer, preprocessor and labels, and says how that went."""
+def _install_beside(gathered: Path, model_file: Path, source: str) -> str:
     folder = model_file.with_suffix("")
+    try:
+        names = _install(gathered, folder, source)
+    except OSError as error:
+        return (
+            f"note: the tokenizer and preprocessor were not saved in {folder}: {error}. "
+            "To give text, images or sounds, export under another name."
+        )
+    return f"Saved {', '.join(names) or 'nothing new'} in {folder}"
+
+
+@contextlib.contextmanager
+def gathered(model: Any, source: str) -> Iterator[Callable[[Path], str]]:
+    """Fetches the tokenizer, preprocessor and labels.
+
+    Yields a quick function that puts them beside a model file, and says how that went.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        if hasattr(model, "pretrained_cfg"):
+            _gather_timm(model, Path(scratch))
+        else:
+            _gather_transformers(model, source, Path(scratch))
+        yield lambda model_file: _install_beside(Path(scratch), model_file, source)
+
+
+def save(model: Any, source: str, model_file: Path) -> str:
+    with gathered(model, source) as install:
+        return install(model_file)
+
+
+def save_tokenizer(tokenizer: Any, model_file: str | os.PathLike[str]) -> None:
+    """Takes one of `transformers` or of `tokenizers`."""
+    folder = Path(model_file).expanduser().with_suffix("")
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            if hasattr(model, "pretrained_cfg"):
-                _gather_timm(model, Path(scratch))
+            if hasattr(tokenizer, "save_pretrained"):
+                tokenizer.save_pretrained(scratch)
             else:
-                _gather_transformers(model, source, Path(scratch))
-            names = _install(Path(scratch), folder, source)
-        except OSError as error:
-            return (
-                f"note: the tokenizer and preprocessor were not saved in {folder}: {error}. "
-                "To give text, images or sounds, export under another name."
-            )
-    return f"Saved {', '.join(names) or 'nothing new'} in {folder}"
+                tokenizer.save(str(Path(scratch, "tokenizer.json")))
+            _install(Path(scratch), folder, scratch)
+        except (OSError, AttributeError) as error:
+            raise ExportError(
+                f"the model was saved, but not its tokenizer in {folder}: {error}"
+            ) from error

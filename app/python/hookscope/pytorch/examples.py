@@ -1,6 +1,7 @@
 """Example batches for Hugging Face models: two rows, the second one padded."""
 
 import inspect
+from collections.abc import Container
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ _BATCH = 2
 _SENTENCES = ("The quick brown fox jumps over the lazy dog.", "Hooks see every layer.")
 _LENGTHS = (12, 7)
 _DECODER_LENGTH = 5
+_PROMPT_LENGTH = 6
 _IMAGE_SIZE = 224
 _AUDIO_SAMPLES = 16000
 _AUDIO_FRAMES = 100
@@ -95,11 +97,10 @@ def _labels(model: Any, inputs: dict[str, torch.Tensor]) -> torch.Tensor | None:
     return None
 
 
-def for_transformers(
-    model: Any, tokenizer: Any = None, with_labels: bool = False
+def _encoder_inputs(
+    model: Any, tokenizer: Any, accepted: Container[str]
 ) -> dict[str, torch.Tensor]:
     config = model.config
-    accepted = inspect.signature(model.forward).parameters
     main = model.main_input_name
     encoder = _setting(config, "encoder", default=config)
     has_two_towers = hasattr(config, "vision_config") and not model.can_generate()
@@ -115,6 +116,15 @@ def for_transformers(
             f"{type(model).__name__} takes {main}, for which there is no example. "
             "Call hookscope.export(model, path, kwargs=...) with inputs of your own."
         )
+    return inputs
+
+
+def for_transformers(
+    model: Any, tokenizer: Any = None, with_labels: bool = False
+) -> dict[str, torch.Tensor]:
+    config = model.config
+    accepted = inspect.signature(model.forward).parameters
+    inputs = _encoder_inputs(model, tokenizer, accepted)
     if "decoder_input_ids" in accepted:
         decoder = _setting(config, "decoder", default=config)
         ids = _random_ids(decoder, _DECODER_LENGTH)
@@ -124,3 +134,20 @@ def for_transformers(
     if with_labels and (labels := _labels(model, inputs)) is not None:
         inputs["labels"] = labels
     return {name: tensor for name, tensor in inputs.items() if name in accepted}
+
+
+def prompt(model: Any, tokenizer: Any = None) -> dict[str, torch.Tensor]:
+    """One row from which to generate: a text's beginning, or an encoder's input and a start."""
+    config = model.config
+    if not config.is_encoder_decoder:
+        ids = _text(config.get_text_config(decoder=True), tokenizer)["input_ids"]
+        return {"input_ids": ids[:1, :_PROMPT_LENGTH].to(model.device)}
+    main = model.main_input_name
+    starts = (_setting(c, "decoder_start_token_id") for c in (model.generation_config, config))
+    start = next((token for token in starts if token is not None), None)
+    if start is None:
+        raise ExportError(f"the configuration of {type(model).__name__} names no start token")
+    return {
+        main: _encoder_inputs(model, tokenizer, (main,))[main][:1].to(model.device),
+        "decoder_input_ids": torch.tensor([[start]], device=model.device),
+    }

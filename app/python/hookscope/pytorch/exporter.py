@@ -1,7 +1,8 @@
 """From a PyTorch module to a `.pt2` file with Hookscope's additions."""
 
+import abc
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,12 @@ from torch import nn
 from torch.export import ExportedProgram
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
-from hookscope import archive
+from hookscope import archive, overrides
 from hookscope.errors import ExportError, failing_frames, located_summary, summary
-from hookscope.manifest import Manifest, Note
+from hookscope.manifest import Decode, Manifest, Note, Origin
+from hookscope.progress import Stage
+from hookscope.pytorch import overriding, shapes, structure
 from hookscope.pytorch import program as programs
-from hookscope.pytorch import shapes, structure
 from hookscope.pytorch.observer import hook_notes
 from hookscope.pytorch.reference import Reference, run_eagerly, seed_generators
 from hookscope.pytorch.state import device_of, export_settings, replace_weights
@@ -27,6 +29,31 @@ _OLDEST_TORCH = "2.10.0.dev0"  # Compared as a version, not as text.
 # Wide enough for another choice of kernel, far too narrow for another computation.
 _TRACE_TOLERANCE = {torch.float16: 2e-2, torch.bfloat16: 5e-2}
 _DEFAULT_TRACE_TOLERANCE = 1e-3
+
+
+class Call(abc.ABC):
+    """The call of the model that is exported. Its methods are given the borrowed model."""
+
+    @abc.abstractmethod
+    def prepare(self, model: nn.Module) -> Inputs:
+        """The example inputs."""
+
+    def plans(self, model: nn.Module, inputs: Inputs, reference: Reference) -> Iterator[Plan]:
+        return shapes.plans(inputs, reference.signatures)
+
+    def shape_notes(self, program: ExportedProgram, inputs: Inputs, obstacle: str) -> list[Note]:
+        return shapes.notes(program, inputs, obstacle)
+
+    def describe(self, model: nn.Module, program: ExportedProgram, inputs: Inputs) -> Decode | None:
+        return None
+
+
+class _GivenCall(Call):
+    def __init__(self, args: Any, kwargs: Mapping[str, Any] | None) -> None:
+        self._args, self._kwargs = args, kwargs
+
+    def prepare(self, model: nn.Module) -> Inputs:
+        return _example_inputs(self._args, self._kwargs)
 
 
 def _failure(what: str, error: Exception, way_out: str) -> ExportError:
@@ -73,7 +100,7 @@ def _example_inputs(args: Any, kwargs: Mapping[str, Any] | None) -> Inputs:
     return inputs.map(lambda tensor: tensor.detach().clone(memory_format=torch.contiguous_format))
 
 
-def _disagreement(
+def disagreement(
     model: nn.Module, program: ExportedProgram, inputs: Inputs, reference: Reference
 ) -> str:
     """How the graph's answer to the example differs from eager PyTorch's, if it does."""
@@ -95,11 +122,11 @@ def _disagreement(
 
 
 def _trace_most_general(
-    model: nn.Module, inputs: Inputs, reference: Reference
+    model: nn.Module, call: Call, inputs: Inputs, reference: Reference
 ) -> tuple[ExportedProgram, Plan, list[Note]]:
     """Trace with as many open sizes as the model allows. Raises the last attempt's error."""
     obstacle = ""
-    plans = list(shapes.plans(inputs, reference.signatures))
+    plans = list(call.plans(model, inputs, reference))
     for plan in plans:
         is_last = plan is plans[-1]
         try:
@@ -111,11 +138,15 @@ def _trace_most_general(
                 obstacle = f"With open sizes the trace failed. {located_summary(error, FRAMEWORK)}"
             continue
         if shapes.fixes_other_sizes(program, inputs):
+            if is_last:
+                raise ExportError(
+                    f"cannot export {type(model).__name__}: its code fixes a length that must vary"
+                )
             continue
-        difference = _disagreement(model, program, inputs, reference)
+        difference = disagreement(model, program, inputs, reference)
         if not difference or is_last:
             break
-    notes = shapes.notes(program, inputs, obstacle)
+    notes = call.shape_notes(program, inputs, obstacle)
     if difference:
         text = (
             f"The exported graph does not repeat the eager model: {difference}. Look for code that "
@@ -126,10 +157,12 @@ def _trace_most_general(
 
 
 def _trace(
-    model: nn.Module, inputs: Inputs, reference: Reference
+    model: nn.Module, call: Call, inputs: Inputs, reference: Reference
 ) -> tuple[ExportedProgram, Plan, list[Note]]:
     try:
-        return _trace_most_general(model, inputs, reference)
+        return _trace_most_general(model, call, inputs, reference)
+    except ExportError:
+        raise
     except GuardOnDataDependentSymNode as error:
         raise _failure(
             f"cannot export {type(model).__name__}: Python needs the value of a tensor here",
@@ -152,9 +185,14 @@ def _save(path: Path, program: ExportedProgram, entries: dict[str, bytes]) -> No
         archive.append_entries(partial, entries)
 
 
-def _export(model: nn.Module, path: Path, inputs: Inputs, notes: list[Note]) -> None:
+def _export(model: nn.Module, path: Path, call: Call, origin: Origin, notes: list[Note]) -> None:
+    Stage.RUN.begin()
     try:
+        changes = [overrides.parse(setting) for setting in origin.set]
+        inputs = overriding.apply(model, call.prepare(model), changes)
         reference = run_eagerly(model, inputs)
+    except ExportError:
+        raise
     except Exception as error:
         raise _failure(
             f"{type(model).__name__} fails on the example inputs, before any export",
@@ -168,8 +206,11 @@ def _export(model: nn.Module, path: Path, inputs: Inputs, notes: list[Note]) -> 
         )
     # A trace writes into tensors that are plain attributes, so those must be copies.
     replace_weights(model, lambda parameter: parameter, torch.clone)
-    program, plan, trace_notes = _trace(model, inputs, reference)
+    Stage.TRACE.begin()
+    program, plan, trace_notes = _trace(model, call, inputs, reference)
+    decode = call.describe(model, program, inputs)
     program.example_inputs = inputs.plain()
+    Stage.VARIANTS.begin()
     variants, variant_notes = trace_variants(model, plan, program)
     notes += reference.notes + trace_notes + variant_notes
     modules = dict(model.named_modules(remove_duplicate=False))
@@ -180,7 +221,10 @@ def _export(model: nn.Module, path: Path, inputs: Inputs, notes: list[Note]) -> 
         classes={name: type(module).__name__ for name, module in modules.items()},
         notes=notes,
         variants=variants,
+        origin=origin,
+        decode=decode,
     )
+    Stage.WRITE.begin()
     stored = reference.entries(inputs, programs.input_names(program))
     entries = {
         "hookscope/tensors.safetensors": safetensors.torch.save(stored),
@@ -190,7 +234,17 @@ def _export(model: nn.Module, path: Path, inputs: Inputs, notes: list[Note]) -> 
 
 
 def export_module(
-    model: nn.Module, path: str | os.PathLike[str], args: Any, kwargs: Mapping[str, Any] | None
+    model: nn.Module,
+    path: str | os.PathLike[str],
+    args: Any,
+    kwargs: Mapping[str, Any] | None,
+    origin: Origin | None = None,
+) -> list[Note]:
+    return export_call(model, path, _GivenCall(args, kwargs), origin or Origin())
+
+
+def export_call(
+    model: nn.Module, path: str | os.PathLike[str], call: Call, origin: Origin
 ) -> list[Note]:
     destination = Path(path).expanduser()
     archive.check_destination(destination)
@@ -199,7 +253,7 @@ def export_module(
     notes = hook_notes(model)
     with export_settings(model):
         try:
-            _export(model, destination, _example_inputs(args, kwargs), notes)
+            _export(model, destination, call, origin, notes)
         except ExportError:
             raise
         except Exception as error:

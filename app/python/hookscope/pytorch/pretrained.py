@@ -57,6 +57,15 @@ def _load_timm(name: str, options: Options) -> tuple[Any, Inputs]:
     return model, Inputs((examples.noise(*size),), {})
 
 
+def load_tokenizer(source: str) -> Any:
+    try:
+        import transformers
+
+        return transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    except Exception:  # Image models and bare checkpoints have none; random ids do as well.
+        return None
+
+
 def _load_transformers(source: str, options: Options) -> tuple[Any, Inputs]:
     import transformers
 
@@ -64,16 +73,16 @@ def _load_transformers(source: str, options: Options) -> tuple[Any, Inputs]:
     named = (getattr(transformers, name, None) for name in config.architectures or ())
     model_class = next(filter(None, named if options.head else ()), transformers.AutoModel)
     settings = {"attn_implementation": options.attention} if options.attention else {}
+    # A configuration may name a kernel on the Hub, which is code.
+    if not settings and config._attn_implementation not in (None, "eager", "sdpa"):
+        settings["attn_implementation"] = "eager"
     if any(getattr(config, key, 0) for key in ("num_local_experts", "num_experts")):
         # The default loops over the experts that the tokens chose, which no graph can follow.
         settings["experts_implementation"] = "batched_mm"
     model = model_class.from_pretrained(
         source, dtype=torch.float32, trust_remote_code=False, **settings
     )
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-    except Exception:  # Image models and bare checkpoints have none; random ids do as well.
-        tokenizer = None
+    tokenizer = load_tokenizer(source)
     return model, Inputs((), examples.for_transformers(model, tokenizer, options.train))
 
 

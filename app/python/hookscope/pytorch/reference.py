@@ -132,7 +132,9 @@ def run_eagerly(model: nn.Module, inputs: Inputs) -> Reference:
             text = f"The tensors inside the {holder} that the model returns are not outputs here."
             reference.notes.append(Note("output-dropped", "", text))
         wanted: dict[int | str, torch.Tensor] = {
-            index: tensor for index, tensor in enumerate(sources.tensors()) if tensor.requires_grad
+            index: tensor
+            for index, tensor in enumerate(sources.tensors())
+            if tensor.requires_grad and tensor.numel()
         }
         wanted.update(_sample_parameters(model).items())
         _add_gradients(reference, wanted)

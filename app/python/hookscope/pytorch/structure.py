@@ -11,6 +11,13 @@ from torch.utils import _pytree as pytree
 _SEARCH_DEPTH = 4
 
 
+class SideChannel:
+    """Marks an object whose tensors are inputs and outputs of the whole model by another way.
+
+    Modules that are handed one keep their signature, in which it is a label.
+    """
+
+
 def _children(value: Any) -> dict[Any, Any] | list[Any] | None:
     """The parts of a container, or None for a leaf."""
     if isinstance(value, Mapping):
@@ -93,7 +100,7 @@ def holds_tensors(value: Any, depth: int = _SEARCH_DEPTH) -> bool:
     """Whether tensors other than a module's own weights can be reached from `value`."""
     if isinstance(value, torch.Tensor):
         return True
-    if depth == 0 or isinstance(value, (torch.nn.Module, type)):
+    if depth == 0 or isinstance(value, (torch.nn.Module, type, SideChannel)):
         return False
     if isinstance(value, (tuple, list)):
         return any(holds_tensors(part, depth - 1) for part in value)
