@@ -1,4 +1,5 @@
 #include "core/engine/setup.h"
+#include "core/engine/other_session.h"
 
 #include <algorithm>
 
@@ -55,9 +56,10 @@ Object inputsByName(const Graph& graph, const Batch& batch) {
   return named;
 }
 
-std::shared_ptr<const HookRegistry> bindHooks(const Graph& graph, const std::vector<HookSpec>& hooks) {
+std::shared_ptr<const HookRegistry> bindHooks(const Graph& graph, const std::vector<HookSpec>& hooks,
+                                              std::shared_ptr<const OtherRun> other) {
   for (const HookSpec& hook : hooks) checkHook(graph, hook);
-  return std::make_shared<const HookRegistry>(*graph.sites, hooks);
+  return std::make_shared<const HookRegistry>(*graph.sites, hooks, std::move(other));
 }
 
 Expression parseOutputExpression(const Graph& graph, const std::string& text) {
@@ -78,7 +80,7 @@ Expression parseOutputExpression(const Graph& graph, const std::string& text) {
 }
 
 Setup::Setup(const Model& model, const Session& session)
-    : hooks(bindHooks(model.graph, session.hooks)),
+    : hooks(bindHooks(model.graph, session.hooks, otherRunOf(model, session))),
       precision(planPrecision(model, session.precision)),
       batches(model, session.inputs, session.train ? session.train->batchSize : 0, inputsMentionedIn(session)),
       firstBatch(batches.at(0)),

@@ -32,7 +32,8 @@ struct Setup {
 };
 
 /// Checks each hook first.
-std::shared_ptr<const HookRegistry> bindHooks(const Graph& graph, const std::vector<HookSpec>& hooks);
+std::shared_ptr<const HookRegistry> bindHooks(const Graph& graph, const std::vector<HookSpec>& hooks,
+                                              std::shared_ptr<const OtherRun> other = {});
 
 /// What expressions see as `inputs`.
 Object inputsByName(const Graph& graph, const Batch& batch);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/engine/other_session.h"
 #include "core/engine/setup.h"
 #include "core/formats/arrays.h"
 #include "core/formats/checkpoint.h"
@@ -13,7 +14,9 @@ namespace {
 class StateDictHooks {
  public:
   StateDictHooks(const Model& model, const Session& session)
-      : model_(model), session_(session), hooks_(engine::bindHooks(model.graph, session.hooks)) {
+      : model_(model),
+        session_(session),
+        hooks_(engine::bindHooks(model.graph, session.hooks, otherRunOf(model, session))) {
     for (SiteId id = 0; id < model.sites().size(); ++id) {
       if (model.sites()[id].kind == SiteKind::Module) modules_[model.sites()[id].name] = id;
     }
