@@ -24,6 +24,8 @@ class InputBatches {
                const std::vector<std::string>& mentioned);
 
   Batch at(int64_t step) const;
+  /// How many batches it takes to see every row once.
+  int64_t count() const { return dataRows_ > 0 ? (dataRows_ + rows_ - 1) / rows_ : 1; }
 
  private:
   struct Feed {

@@ -12,13 +12,16 @@ namespace hookscope {
 
 /// What the user sets in place of the model's preprocessor_config.json. An empty list leaves it as it is.
 struct ImageSettings {
-  Ints resize;  ///< The shorter side, or height and width.
-  Ints crop;    ///< Height and width of the centre that is kept.
-  std::vector<double> mean;
+  Ints resize;               ///< The shorter side, or height and width.
+  Ints crop;                 ///< The side, or height and width, of the centre that is kept.
+  std::vector<double> mean;  ///< Of values from 0 to 1: one for all channels, or one for each.
   std::vector<double> deviation;
 
   bool operator==(const ImageSettings&) const = default;
 };
+
+/// Fails on settings that no image can follow.
+void checkImageSettings(const ImageSettings& settings);
 
 /// Where one of the model's inputs comes from.
 struct InputSpec {

@@ -121,13 +121,14 @@ class Resolver {
       case Source::Text:
         return take(index, textSample(model_.path, input(index), spec->text));
       case Source::Image:
-        return imageSample(model_.path, input(index), spec->path);
+        return imageSample(model_.path, input(index), spec->path, spec->image);
       case Source::Audio:
         return take(index, audioSample(model_.path, input(index), spec->path));
       default:
         if (!spec->shape) return {};
         const Shape shape = plainShape(input(index), *spec->shape, false);
         InputSizes(sizes_).bind(input(index), shape);  // Before a mistyped shape takes the memory.
+        if (spec->source == Source::Default) return defaultInput(model_, ids_[index], shape, index);
         return randomInput(model_, ids_[index], shape, spec->text, spec->seed);
     }
   }

@@ -12,11 +12,13 @@ using Source = InputSpec::Source;
 
 /// In the order of InputSpec::Source.
 const std::vector<std::string> kSourceKeys{"file", "values", "text", "image", "audio", "random"};
+const std::vector<std::string> kImageKeys{"resize", "crop", "mean", "std"};
 const std::vector<std::string> kDistributions{"normal", "uniform"};
 
 class ValuesReader {
  public:
-  ValuesReader(const TableReader& table, const toml::node& values) : table_(table) {
+  ValuesReader(const TableReader& table, const toml::node& values, std::string key = "values")
+      : table_(table), key_(std::move(key)) {
     for (const toml::array* row = values.as_array(); row != nullptr; row = row->front().as_array()) {
       shape_.push_back(static_cast<int64_t>(row->size()));
       if (row->empty()) break;
@@ -46,7 +48,7 @@ class ValuesReader {
       reals_.push_back(real->get());
       return;
     }
-    if (!node.is_integer() && !node.is_boolean()) throw table_.wrongType("values", node, "numbers, or true and false");
+    if (!node.is_integer() && !node.is_boolean()) throw table_.wrongType(key_, node, "numbers, or true and false");
     if (node.is_integer()) dtype_ = std::max(dtype_, DType::Int64);
     integers_.push_back(node.is_integer() ? node.as_integer()->get() : int64_t{node.as_boolean()->get()});
     reals_.push_back(static_cast<double>(integers_.back()));
@@ -58,6 +60,7 @@ class ValuesReader {
   }
 
   const TableReader& table_;
+  std::string key_;
   Shape shape_;
   DType dtype_ = DType::Bool;
   std::vector<double> reals_;
@@ -82,10 +85,36 @@ std::optional<Shape> readShape(const TableReader& table) {
   return shape;
 }
 
+/// A lone number is a list of one.
+Tensor readNumbers(const TableReader& table, const std::string& key) {
+  if (!table.has(key)) return Tensor::fromInts({}, {0});
+  Tensor numbers = ValuesReader(table, table.node(key), key).tensor();
+  if (numbers.rank() > 1) throw table.wrongType(key, table.node(key), "a number, or a list of numbers");
+  return numbers;
+}
+
+ImageSettings readImageSettings(const TableReader& table) {
+  const auto sides = [&](const std::string& key) {
+    const Tensor numbers = readNumbers(table, key);
+    if (isFloat(numbers.dtype())) throw table.wrongType(key, table.node(key), "whole numbers");
+    return numbers.toInts();
+  };
+  ImageSettings settings{sides("resize"), sides("crop"), readNumbers(table, "mean").toValues(),
+                         readNumbers(table, "std").toValues()};
+  try {
+    checkImageSettings(settings);
+  } catch (const Error& cause) {
+    throw table.problem("image", cause.message());
+  }
+  return settings;
+}
+
 Source sourceOf(const TableReader& table) {
   std::vector<std::string> allowed = kSourceKeys;
   allowed.insert(allowed.end(), {"key", "seed", "shape"});
+  allowed.insert(allowed.end(), kImageKeys.begin(), kImageKeys.end());
   table.allowOnly(allowed);
+  if (table.keys() == std::vector<std::string>{"shape"}) return Source::Default;
   const auto isGiven = [&](const std::string& key) { return table.has(key); };
   const auto first = std::ranges::find_if(kSourceKeys, isGiven);
   if (first == kSourceKeys.end()) table.require("file", "Give one of: " + join(kSourceKeys, ", ") + ".");
@@ -93,7 +122,13 @@ Source sourceOf(const TableReader& table) {
     throw table.problem(table.placeOfKey(*second), fmt::format(R"(it has both "{}" and "{}")", *first, *second))
         .withHint("Keep one of them.");
   }
-  for (const auto& [option, owner] : {std::pair{"key", "file"}, {"seed", "random"}, {"shape", "random"}}) {
+  for (const auto& [option, owner] : {std::pair{"key", "file"},
+                                      {"seed", "random"},
+                                      {"shape", "random"},
+                                      {"resize", "image"},
+                                      {"crop", "image"},
+                                      {"mean", "image"},
+                                      {"std", "image"}}) {
     if (table.has(option) && *first != owner) {
       throw table.problem(table.placeOfKey(option), fmt::format(R"("{}" goes only with "{}")", option, owner));
     }
@@ -111,8 +146,11 @@ void readSource(const TableReader& table, InputSpec& spec) {
     spec.text = kDistributions[table.choice("random", kDistributions, 0)];
     spec.seed = static_cast<uint64_t>(table.integer("seed", 0));
     spec.shape = readShape(table);
+  } else if (spec.source == Source::Default) {
+    spec.shape = readShape(table);
   } else {
     spec.path = table.path(kSourceKeys[static_cast<size_t>(spec.source)]);
+    spec.image = readImageSettings(table);
     spec.key = table.text("key");
   }
 }

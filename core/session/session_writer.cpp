@@ -76,6 +76,14 @@ std::string valuesText(const Tensor& values, int axis, int64_t& position) {
   return listText(items, axis);
 }
 
+template <class Number>
+std::string numbersIfAny(std::string_view key, const std::vector<Number>& numbers) {
+  std::vector<std::string> items(numbers.size());
+  std::ranges::transform(numbers, items.begin(), [](Number number) { return toString(Constant(number)); });
+  if (items.empty()) return {};
+  return fmt::format(", {} = {}", key, items.size() == 1 ? items[0] : listText(items));
+}
+
 class Writer {
  public:
   explicit Writer(const Path& file) : folder_(folderOf(file)) {}
@@ -133,7 +141,11 @@ class Writer {
       case InputSpec::Source::Text:
         return "text = " + oneLine(input.text);
       case InputSpec::Source::Image:
-        return "image = " + pathText(input.path);
+        return "image = " + pathText(input.path) + numbersIfAny("resize", input.image.resize) +
+               numbersIfAny("crop", input.image.crop) + numbersIfAny("mean", input.image.mean) +
+               numbersIfAny("std", input.image.deviation);
+      case InputSpec::Source::Default:
+        return "shape = " + toString(input.shape.value_or(Shape{}));
       case InputSpec::Source::Audio:
         return "audio = " + pathText(input.path);
       case InputSpec::Source::Random:

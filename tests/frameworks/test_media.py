@@ -10,6 +10,7 @@ import timm
 import torch
 import transformers
 from PIL import Image
+from torchvision import transforms
 
 import application
 import architectures
@@ -56,6 +57,19 @@ def test_image_for_timm(source, resnet):
     assert_agrees(source, {"x": {"image": str(PICTURE)}}, expected)
     labels = json.loads((source.parent / "model/config.json").read_text())["id2label"]
     assert labels["1"] == "goldfish, Carassius auratus"
+
+
+def test_own_image_settings_replace_the_model_s(source, resnet):
+    side = timm.data.resolve_model_data_config(resnet)["input_size"][-1]
+    own = {"resize": side + 40, "crop": side, "mean": [0.1, 0.2, 0.3], "std": 0.25}
+    steps = [
+        transforms.Resize(own["resize"], transforms.InterpolationMode.BICUBIC),
+        transforms.CenterCrop(side),
+        transforms.ToTensor(),
+        transforms.Normalize(own["mean"], own["std"]),
+    ]
+    expected = resnet(transforms.Compose(steps)(Image.open(PICTURE))[None])
+    assert_agrees(source, {"x": {"image": str(PICTURE), **own}}, expected)
 
 
 def test_image_for_transformers(source):

@@ -65,7 +65,7 @@ TEST_F(MediaInputs, ATypedSentenceRunsAsItsTokens) {
   open("bert.pt2", "input_ids = { values = [[2, 5, 6, 7, 8, 3]] }");
   const std::vector<double> fromIds = output(0);
   clickTab("Set-up");
-  EXPECT_EQ(choicesOf("input_ids"), "Example Values File Random Text");
+  EXPECT_EQ(choicesOf("input_ids"), "Example Values File Random Text Size");
   EXPECT_EQ(choicesOf("attention_mask"), "Example Values File Random");
 
   pick("source", "Text", editor("input_ids"));
@@ -100,13 +100,38 @@ TEST_F(MediaInputs, TextWithoutATokenizerIsExplained) {
 TEST_F(MediaInputs, AnImageIsChosenInADialog) {
   open("cnn.pt2");
   clickTab("Set-up");
-  EXPECT_EQ(choicesOf("image"), "Example Values File Random Image");
+  EXPECT_EQ(choicesOf("image"), "Example Values File Random Image Size");
   pick("source", "Image", editor("image"));
   typeIntoNextDialog(media("image/files/rgb.png"));
   click("media-browse");
   waitForFile(media("image/files/rgb.png"));
   EXPECT_EQ(inputs()[0].source, Source::Image);
   EXPECT_EQ(output(0).size(), 5);  // One row, where the example has three.
+}
+
+TEST_F(MediaInputs, AnImageIsNormalisedByTheTypedSettings) {
+  open("cnn.pt2");
+  drop(media("image/files/rgb.png"));
+  waitForFile(media("image/files/rgb.png"));
+  type("image-mean", "0", editor("image"));
+  type("image-std", "1", editor("image"));
+  waitFor([&] { return !inputs()[0].image.deviation.empty(); });
+  EXPECT_THAT(tensors()[0].toValues(), testing::Each(testing::AllOf(testing::Ge(0), testing::Le(1))));
+
+  type("image-std", "1, 0, 1", editor("image"));
+  EXPECT_THAT(awaitedError("image"), HasSubstr("must not be 0"));
+  EXPECT_THAT(inputs()[0].image.deviation, ElementsAre(1));
+}
+
+TEST_F(MediaInputs, ATypedSizeReachesEveryInputThatSharesIt) {
+  open("bert.pt2");
+  clickTab("Set-up");
+  pick("source", "Size", editor("input_ids"));
+  type("shape", "3 x 5", editor("input_ids"));
+  waitFor([&] { return !inputs().empty() && inputs()[0].shape == Shape{3, 5}; });
+  settle();
+  for (const Tensor& input : tensors()) EXPECT_EQ(input.shape(), (Shape{3, 5}));
+  EXPECT_EQ(trace().result()->outputs[0].shape[1], 5);
 }
 
 TEST_F(MediaInputs, DroppedImagesAreUndoneOneByOneAndABrokenOneChangesNothing) {
@@ -136,7 +161,7 @@ TEST_F(MediaInputs, ASoundIsChosenOnlyIfItFits) {
   open("in-place.pt2");
   const Path sound = writeSound();
   clickTab("Set-up");
-  EXPECT_EQ(choicesOf("x"), "Example Values File Random Sound");
+  EXPECT_EQ(choicesOf("x"), "Example Values File Random Sound Size");
   pick("source", "Sound", editor("x"));
   type("media-path", "click.au", editor("x"));
   waitForFile(sound);
@@ -185,7 +210,8 @@ TEST(InputSources, FollowTheDtypeAndShape) {
     std::vector<Dimension> shape(sizes.size());
     for (size_t axis = 0; axis < sizes.size(); ++axis) shape[axis].size = sizes[axis];
     const Value input{.name = "x", .dtype = dtype, .shape = shape};
-    const std::vector<Source> sources = sourcesFor(&input);
+    std::vector<Source> sources = sourcesFor(&input);
+    std::erase(sources, Source::Default);
     return std::vector(sources.begin() + std::ssize(sourcesFor(nullptr)), sources.end());
   };
   EXPECT_THAT(mediaFor(DType::UInt8, {1, 224, 224, 3}), ElementsAre(Source::Image));

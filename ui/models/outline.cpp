@@ -12,6 +12,7 @@ namespace {
 constexpr size_t kShortestGroup = 5;
 // A block's own ops are what one opens it to see.
 constexpr size_t kShortestGroupInBlock = 24;
+constexpr size_t kFewestFoldedConstants = 2;
 
 bool isIndex(const QString& label) {
   return !label.isEmpty() && std::all_of(label.begin(), label.end(), [](QChar c) { return c.isDigit(); });
@@ -60,19 +61,24 @@ void Outline::arrangeChildren(SiteId site) {
   const bool hasOneValue = is(site, SiteKind::Op) && count(SiteKind::Value) == 1;
   const size_t shortestGroup = items_[site].block == kNoSite ? kShortestGroup : kShortestGroupInBlock;
 
+  const auto isConstant = [this](SiteId child) {
+    return is(child, SiteKind::Value) && sites()[child].role == ValueRole::Constant;
+  };
   const auto adopt = [this](ItemId parent, ItemId child) {
     items_[child].parent = parent;
     if (!items_[child].isMerged) items_[parent].children.push_back(child);
   };
   for (size_t first = 0; first < children.size();) {
     size_t end = first + 1;
-    if (is(children[first], SiteKind::Op)) {
-      while (end < children.size() && is(children[end], SiteKind::Op)) ++end;
+    const bool areOps = is(children[first], SiteKind::Op);
+    const auto isAlike = [&](SiteId other) { return areOps ? is(other, SiteKind::Op) : isConstant(other); };
+    if (isAlike(children[first])) {
+      while (end < children.size() && isAlike(children[end])) ++end;
     }
     ItemId parent = site;
-    if (holdsModules && end - first >= shortestGroup) {
+    if (areOps ? holdsModules && end - first >= shortestGroup : end - first >= kFewestFoldedConstants) {
       parent = size();
-      items_.push_back({.label = formatCount(static_cast<int64_t>(end - first), "op")});
+      items_.push_back({.label = formatCount(static_cast<int64_t>(end - first), areOps ? "op" : "constant")});
       adopt(site, parent);
     }
     for (; first < end; ++first) {

@@ -9,11 +9,11 @@
 
 namespace hookscope::ui {
 
-/// A site's id; or, past the last site, a group of ops.
+/// A site's id; or, past the last site, a group of ops or constants.
 using ItemId = int32_t;
 
 /// The sites as the tree and the graph arrange them. A long run of loose ops between modules, such as the one
-/// that builds an attention mask, folds into a group, and an op's only value is shown as the op.
+/// that builds an attention mask, folds into a group, as do constants. An op's only value is shown as the op.
 class Outline {
  public:
   struct Item {

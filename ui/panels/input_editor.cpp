@@ -11,8 +11,10 @@
 #include "core/base/text.h"
 #include "core/formats/arrays.h"
 #include "core/inputs/batches.h"
+#include "core/inputs/sizes.h"
 #include "ui/models/call_parts.h"
 #include "ui/models/input_text.h"
+#include "ui/panels/image_settings_form.h"
 #include "ui/panels/input_sources.h"
 #include "ui/widgets/code_edit.h"
 #include "ui/widgets/form.h"
@@ -61,6 +63,7 @@ InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* in
     : workspace_(workspace),
       name_(std::move(name)),
       isExtra_(input == nullptr),
+      usualShape_(input && input->shape ? toQt(toString(InputSizes().choose(*input))) : QString()),
       offered_(sourcesFor(input)),
       source_(choiceBox("source", {workspace.model()->exampleInputs.contains(name_) ? tr("Example") : tr("Default")})),
       values_(new CodeEdit("values", "[[1, 2, 3]]")),
@@ -74,6 +77,7 @@ InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* in
       filePage_(makeFilePage()),
       mediaPage_(makeMediaPage()),
       randomPage_(makeRandomPage()),
+      imageSettings_(new ImageSettingsForm),
       error_(wrappedLabel({}, Tone::Danger)),
       reading_([this](const QString& cause) { showText(*error_, cause); }) {
   setObjectName("input-" + toQt(name_));
@@ -90,7 +94,8 @@ InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* in
   top->addWidget(source_);
   auto* column = tight(new QVBoxLayout(this));
   column->addLayout(top);
-  for (QWidget* widget : std::initializer_list<QWidget*>{values_, text_, filePage_, mediaPage_, randomPage_, error_}) {
+  for (QWidget* widget : std::initializer_list<QWidget*>{values_, text_, filePage_, mediaPage_, imageSettings_,
+                                                         randomPage_, shape_, error_}) {
     column->addWidget(widget);
     widget->hide();
   }
@@ -98,7 +103,7 @@ InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* in
   typingDelay_.setSingleShot(true);
   typingDelay_.setInterval(kTypingDelayMilliseconds);
   connect(&typingDelay_, &QTimer::timeout, this, &InputEditor::tryFields);
-  for (CodeEdit* field : {values_, text_, path_, mediaPath_, shape_}) {
+  for (CodeEdit* field : findChildren<CodeEdit*>()) {
     connect(field, &CodeEdit::edited, &typingDelay_, qOverload<>(&QTimer::start));
     connect(field, &CodeEdit::submitted, this, &InputEditor::tryFields);
   }
@@ -152,12 +157,9 @@ QWidget* InputEditor::makeRandomPage() {
   seed_->setObjectName("seed");
   seed_->setPrefix(tr("seed "));
   seed_->setMaximum(INT32_MAX);
-  auto* row = tight(new QHBoxLayout);
+  auto* row = tight(new QHBoxLayout(page));
   row->addWidget(distribution_, 1);
   row->addWidget(seed_, 1);
-  auto* column = tight(new QVBoxLayout(page));
-  column->addLayout(row);
-  column->addWidget(shape_);
   return page;
 }
 
@@ -179,6 +181,7 @@ CodeEdit* InputEditor::mainField() const {
   if (source == Source::Values) return values_;
   if (source == Source::Text) return text_;
   if (source == Source::File) return path_;
+  if (source == Source::Default) return shape_;
   return isMedia(source) ? mediaPath_ : nullptr;
 }
 
@@ -188,7 +191,9 @@ void InputEditor::showPage() {
   text_->setVisible(source == Source::Text);
   filePage_->setVisible(source == Source::File);
   mediaPage_->setVisible(isMedia(source));
+  imageSettings_->setVisible(source == Source::Image);
   randomPage_->setVisible(source == Source::Random);
+  shape_->setVisible(source == Source::Random || source == Source::Default);
 }
 
 void InputEditor::choose() {
@@ -203,6 +208,7 @@ void InputEditor::choose() {
       values_->setValue(formatValues(example->second));
     }
   }
+  if (chosenSource() == Source::Default && shape_->value().empty()) shape_->setValue(usualShape_.toStdString());
   CodeEdit* field = mainField();
   if (field) field->setFocus();
   if (!field || !field->value().empty()) tryFields();
@@ -237,6 +243,8 @@ std::optional<InputSpec> InputEditor::typedSpec() const {
       spec.key = key_->currentText().toStdString();
       break;
     case Source::Image:
+      spec.image = imageSettings_->typed();
+      [[fallthrough]];
     case Source::Audio:
       spec.path = pathIn(*mediaPath_);
       break;
@@ -244,6 +252,10 @@ std::optional<InputSpec> InputEditor::typedSpec() const {
       spec.text = distribution_->currentText().toStdString();
       spec.seed = static_cast<uint64_t>(seed_->value());
       spec.shape = parseShape(shape_->value());
+      break;
+    case Source::Default:
+      spec.shape = parseShape(shape_->value());
+      if (!spec.shape) return std::nullopt;
       break;
   }
   return spec;
@@ -316,8 +328,9 @@ void InputEditor::followSession() {
   if (spec->source == Source::Random) {
     distribution_->setCurrentText(toQt(spec->text));
     seed_->setValue(static_cast<int>(std::min<uint64_t>(spec->seed, INT32_MAX)));
-    shape_->setValue(spec->shape ? toString(*spec->shape) : "");
   }
+  shape_->setValue(spec->shape ? toString(*spec->shape) : "");
+  imageSettings_->setSettings(spec->image);
   if (spec->source == Source::File) {
     path_->setValue(spec->path.string());
     showKeys(spec->key.empty() ? QStringList() : QStringList{toQt(spec->key)}, spec->key);

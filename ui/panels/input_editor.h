@@ -15,6 +15,7 @@ class QSpinBox;
 namespace hookscope::ui {
 
 class CodeEdit;
+class ImageSettingsForm;
 
 /// Where one of the model's inputs comes from. A choice reaches the session only once it has been read and fits.
 class InputEditor : public QWidget {
@@ -54,6 +55,7 @@ class InputEditor : public QWidget {
   Workspace& workspace_;
   std::string name_;
   bool isExtra_;
+  QString usualShape_;
   std::vector<InputSpec::Source> offered_;
   std::optional<InputSpec> shown_;
   QComboBox* source_;
@@ -68,6 +70,7 @@ class InputEditor : public QWidget {
   QWidget* filePage_;
   QWidget* mediaPage_;
   QWidget* randomPage_;
+  ImageSettingsForm* imageSettings_;
   QLabel* error_;
   QTimer typingDelay_;
   LatestJob reading_;

@@ -30,12 +30,13 @@ bool hasRankUpTo(const Value& input, size_t most) {
   return !input.shape || (!input.shape->empty() && input.shape->size() <= most);
 }
 
+bool isOpen(const Dimension& axis) { return axis.isDynamic() || axis.size < 0; }
+
 bool hasImageShape(const Value& input) {
   if (!input.shape) return true;
   const std::vector<Dimension>& axes = *input.shape;
   if (axes.size() < 3) return false;
-  const auto isOpen = [](const Dimension& axis) { return axis.isDynamic() || axis.size < 0; };
-  const auto isChannels = [&](const Dimension& axis) { return !isOpen(axis) && (axis.size == 1 || axis.size == 3); };
+  const auto isChannels = [](const Dimension& axis) { return !isOpen(axis) && (axis.size == 1 || axis.size == 3); };
   const Dimension& first = axes[axes.size() - 3];
   // Of only three axes, an open first one is the batch.
   return isChannels(first) || isChannels(axes.back()) || (axes.size() > 3 && isOpen(first));
@@ -50,6 +51,7 @@ std::vector<Source> sourcesFor(const Value* input) {
   if ((!input->dtype || isInteger(*input->dtype)) && hasRankUpTo(*input, 2)) sources.push_back(Source::Text);
   if ((takesFloats || input->dtype == DType::UInt8) && hasImageShape(*input)) sources.push_back(Source::Image);
   if (takesFloats && hasRankUpTo(*input, 3)) sources.push_back(Source::Audio);
+  if (!input->shape || std::ranges::any_of(*input->shape, isOpen)) sources.push_back(Source::Default);
   return sources;
 }
 
@@ -67,6 +69,8 @@ QString titleOf(Source source) {
       return QObject::tr("Sound");
     case Source::Random:
       return QObject::tr("Random");
+    case Source::Default:
+      return QObject::tr("Size");
   }
   return {};
 }

@@ -58,7 +58,8 @@ PictureSize withShortSide(PictureSize size, int64_t side, int64_t longest = 0) {
 /// What preprocessor_config.json asks for. Older files leave out whatever is usual for their kind of processor.
 class Recipe {
  public:
-  explicit Recipe(const Path& model) {
+  Recipe(const Path& model, const ImageSettings& own) : own_(own) {
+    checkImageSettings(own);
     const std::optional<Path> file = findCompanion(model, {"preprocessor_config.json"});
     if (!file) return;
     file_ = file->string();
@@ -76,6 +77,7 @@ class Recipe {
   Picture frame(const Picture& whole, const Layout& layout) const {
     return explained([&] {
       Framing framing = config_ ? configuredFraming(whole.size) : usualFraming(layout);
+      if (!own_.resize.empty() || !own_.crop.empty()) framing = ownFraming(framing, whole.size, layout);
       // The model's own size wins, with the same share of the picture kept.
       const PictureSize wanted = framing.crop.value_or(framing.size);
       const PictureSize allowed = nearestAllowed(layout, wanted);
@@ -96,12 +98,17 @@ class Recipe {
       const int64_t pixels = picture.size.height * picture.size.width;
       const Tensor planes = Tensor::empty(DType::Float32, {picture.channels, picture.size.height, picture.size.width});
       const bool isScaled = !isRaw && config_["do_rescale"].flag(true);
-      const bool isNormalised = !isRaw && config_["do_normalize"].flag(kind_ != "mobilevit");
+      const bool isNormalised = config_["do_normalize"].flag(kind_ != "mobilevit");
+      const auto chosen = [&](bool isMean, int64_t channel, double neutral) {
+        const std::vector<double>& own = isMean ? own_.mean : own_.deviation;
+        if (isRaw || (own.empty() && !isNormalised)) return neutral;
+        return forChannel(own.empty() ? statistics(isMean) : own, channel, picture.channels);
+      };
       const bool isFlipped = config_["do_flip_channel_order"].flag(kind_ == "mobilevit");
       const double scale = isScaled ? config_["rescale_factor"].number(1.0 / UINT8_MAX) : 1;
       for (int64_t channel = 0; channel < picture.channels; ++channel) {
-        const double mean = isNormalised ? statistic(true, channel, picture.channels) : 0;
-        const double deviation = isNormalised ? statistic(false, channel, picture.channels) : 1;
+        const double mean = chosen(true, channel, 0);
+        const double deviation = chosen(false, channel, 1);
         if (deviation == 0) fail("\"image_std\" must not be 0");
         float* const plane =
             planes.mutableData<float>() + (isFlipped ? picture.channels - 1 - channel : channel) * pixels;
@@ -161,6 +168,25 @@ class Recipe {
     return {{side(layout.height), side(layout.width)}};
   }
 
+  Framing ownFraming(Framing framing, PictureSize whole, const Layout& layout) const {
+    const auto sides = [](const Ints& sizes) { return PictureSize{sizes.front(), sizes.back()}; };
+    if (own_.resize.size() == 1) {
+      framing.size = withShortSide(whole, own_.resize[0]);
+      // A fixed size must not stretch what was resized in proportion.
+      if (isFixed(layout.height) || isFixed(layout.width)) framing.crop = nearestAllowed(layout, framing.size);
+    } else if (!own_.resize.empty()) {
+      framing.size = sides(own_.resize);
+    }
+    if (!own_.crop.empty()) framing.crop = sides(own_.crop);
+    const PictureSize result = framing.crop.value_or(framing.size);
+    if (nearestAllowed(layout, result) != result && (!own_.crop.empty() || !framing.crop)) {
+      const PictureSize allowed = nearestAllowed(layout, result);
+      throw error("the model does not take an image of {}×{}", result.height, result.width)
+          .withHint(fmt::format("Crop it to {}×{}.", allowed.height, allowed.width));
+    }
+    return framing;
+  }
+
   static PictureSize sizeIn(const Settings& size) {
     PictureSize sides{kUsualSide, kUsualSide};
     if (size.isNumber()) {
@@ -214,9 +240,9 @@ class Recipe {
   /// Hugging Face rounds half a pixel down, and torchvision, which timm uses, to the even side.
   int64_t margin(int64_t spare) const { return kind_ == "timm" && spare > 0 ? std::llrint(spare / 2.0) : spare >> 1; }
 
-  double statistic(bool isMean, int64_t channel, int64_t channels) const {
+  std::vector<double> statistics(bool isMean) const {
     const Settings given = config_[isMean ? "image_mean" : "image_std"];
-    if (given.isNumber()) return given.number();
+    if (given.isNumber()) return {given.number()};
     std::vector<double> all = isMean ? std::vector{0.485, 0.456, 0.406} : std::vector{0.229, 0.224, 0.225};
     if (given) {
       all.clear();
@@ -225,10 +251,15 @@ class Recipe {
       throw error("it does not give \"{}\"", given.key()).withHint("Add it, with a number for each channel.");
     }
     if (all.size() != 1 && all.size() != 3) fail("\"{}\" must have 1 or 3 numbers", given.key());
+    return all;
+  }
+
+  static double forChannel(const std::vector<double>& all, int64_t channel, int64_t channels) {
     if (all.size() == 1) return all[0];
     return channels == 1 ? (all[0] + all[1] + all[2]) / 3 : all[channel];
   }
 
+  ImageSettings own_;
   std::string file_;
   Settings config_;
   std::string kind_;
@@ -236,13 +267,13 @@ class Recipe {
 
 }  // namespace
 
-Picture framedPicture(const Path& model, const Value& input, const Path& file) {
-  return Recipe(model).frame(readPicture(file), layoutOf(input));
+Picture framedPicture(const Path& model, const Value& input, const Path& file, const ImageSettings& own) {
+  return Recipe(model, own).frame(readPicture(file), layoutOf(input));
 }
 
-Tensor imageSample(const Path& model, const Value& input, const Path& file) {
+Tensor imageSample(const Path& model, const Value& input, const Path& file, const ImageSettings& own) {
   const Layout layout = layoutOf(input);
-  const Recipe recipe(model);
+  const Recipe recipe(model, own);
   const Picture picture = recipe.frame(readPicture(file), layout);
   const Tensor planes = recipe.values(picture, input.dtype && !isFloat(*input.dtype));
   if (!layout.hasChannelsLast) return batched(input, planes);

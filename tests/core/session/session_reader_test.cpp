@@ -38,7 +38,13 @@ TEST(SessionReader, ReadsEveryKeyOfFormatOne) {
   const Path fixtures = std::filesystem::canonical("tests/fixtures");
   EXPECT_EQ(session.file, fixtures / "sessions/format-1.hooks.toml");
   EXPECT_EQ(session.model, fixtures / "models/bert.pt2");
-  ASSERT_EQ(session.inputs.size(), 6);
+  EXPECT_EQ(session.diagnose, (DiagnoseSpec{0.01, 4}));
+  EXPECT_EQ(session.generate, (GenerateSpec{8, false}));
+  EXPECT_EQ(session.other, fixtures / "sessions/float32.hooks.toml");
+  EXPECT_EQ(session.view, (ViewSpec{"encoder.layer.3", 1, {"range-panel"}}));
+  ASSERT_EQ(session.inputs.size(), 7);
+  EXPECT_EQ(session.inputs[4].image, (ImageSettings{{256}, {224, 200}, {0.1, 0.2, 0.3}, {0.5}}));
+  EXPECT_EQ(session.inputs[6].shape, (Shape{2, 16}));
   EXPECT_EQ(session.inputs[0].path, fixtures / "sessions/data/batch.npz");
   EXPECT_EQ(session.inputs[0].key, "ids");
   EXPECT_THAT(session.inputs[1].values.shape(), ElementsAre(1, 4));
