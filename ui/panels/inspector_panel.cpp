@@ -226,7 +226,7 @@ void InspectorPanel::showEntries() {
 
 void InspectorPanel::showChosenEntry() {
   const QModelIndex row = list_->currentIndex();
-  tensor_->setEntry(row.isValid() ? &entries_->entries()[row.row()] : nullptr);
+  tensor_->setEntry(row.isValid() ? &entries_->entries()[row.row()] : nullptr, title_->text());
 }
 
 void InspectorPanel::fitList() {

@@ -22,6 +22,7 @@
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/form.h"
+#include "ui/widgets/saving.h"
 
 namespace hookscope::ui {
 namespace {
@@ -90,6 +91,9 @@ void WeightsPanel::makeBar(QHBoxLayout& bar) {
   auto* ways = new QMenu(save_);
   ways->addAction(tr("With save_dtype and the state-dict hooks…"), this, [this] { save(true); });
   ways->addAction(tr("The real parameters, without hooks…"), this, [this] { save(false); });
+  QAction* chosen = ways->addAction(tr("The selected weight as .npy…"), this, &WeightsPanel::saveChosenWeight);
+  chosen->setObjectName("weights-save-one");
+  connect(ways, &QMenu::aboutToShow, this, [this, chosen] { chosen->setEnabled(table_->currentIndex().isValid()); });
   saveDtype_ = choiceBox("save_dtype", {tr("Save as stored")});
   for (const DType dtype : {DType::Float32, DType::Float16, DType::BFloat16, DType::Float64}) {
     saveDtype_->addItem(tr("Save as %1").arg(toQt(nameOf(dtype))), static_cast<int>(dtype));
@@ -229,6 +233,16 @@ void WeightsPanel::load() {
       // The same name may now hold other values.
       workspace_.run();
     };
+  });
+}
+
+void WeightsPanel::saveChosenWeight() {
+  const WeightRow row = model_->rows().at(filter_->mapToSource(table_->currentIndex()).row());
+  saveTensor(*this, row.name, [from = source(), row] {
+    const std::vector<Value>& values = from.model->graph.values;
+    const auto value = std::ranges::find(values, row.site, &Value::site);
+    if (row.site == kNoSite || value == values.end()) fail("the model does not read {}", row.name.toStdString());
+    return from.weights().get(static_cast<ValueId>(value - values.begin()));
   });
 }
 

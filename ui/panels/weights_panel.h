@@ -50,6 +50,7 @@ class WeightsPanel : public QWidget {
   void showSelection();
   void load();
   void save(bool usesHooks);
+  void saveChosenWeight();
 
   Workspace& workspace_;
   WeightModel* model_;

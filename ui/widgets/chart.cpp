@@ -4,6 +4,7 @@
 #include <QChartView>
 #include <QGraphicsLayout>
 #include <QLineSeries>
+#include <QMetaMethod>
 #include <QMouseEvent>
 #include <QScatterSeries>
 #include <QToolButton>
@@ -15,6 +16,7 @@
 #include "ui/theme/format.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/chart_frame.h"
+#include "ui/widgets/chart_table.h"
 #include "ui/widgets/controls.h"
 
 namespace hookscope::ui {
@@ -154,20 +156,19 @@ class Chart::View : public QChartView {
   Chart& owner_;
 };
 
-Chart::Chart(QWidget* parent) : QWidget(parent), view_(new View(*this)) {
+Chart::Chart(QWidget* parent) : Plot(parent), view_(new View(*this)) {
+  view_->lower();
   QToolButton* button = barButton("Show all", "Undo the zoom (double click, or 0)", "resetZoom");
   button->setParent(this);
   button->hide();
   connect(button, &QToolButton::clicked, this, &Chart::resetZoom);
   resetButton_ = button;
-  setMouseTracking(true);
-  setFocusPolicy(Qt::StrongFocus);
   setMinimumSize(160, 80);
-  setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
 }
 
 void Chart::setData(ChartData data) {
   data_ = std::move(data);
+  setHasData(!data_.series.empty() || !data_.markers.empty());
   redraw();
   emit dataChanged();
 }
@@ -188,8 +189,8 @@ ChartFrame Chart::frame() const {
   const QFontMetrics metrics(smallFont());
   int left = metrics.horizontalAdvance(data_.isLogY || data_.isWholeY ? "88888" : "-0.8888") + 10;
   for (const QString& lane : data_.lanes) left = std::max(left, metrics.horizontalAdvance(lane) + 13);
-  return {data_, QRectF(left, 16, std::max(1, width() - left - 12), std::max(1, height() - 16 - 21)), visibleX(),
-          zoomY_.value_or(scaledRange(data_))};
+  return {data_, QRectF(left, 16, std::max(1, width() - left - kButtonSize - 4), std::max(1, height() - 16 - 21)),
+          visibleX(), zoomY_.value_or(scaledRange(data_))};
 }
 
 QPoint Chart::pixelOf(double x) const { return QPointF(frame().pixelX(x), frame().plot.center().y()).toPoint(); }
@@ -201,6 +202,40 @@ void Chart::redraw() {
   resetButton_->adjustSize();
   resetButton_->move(frame().plot.topLeft().toPoint() + QPoint(2, 2));
   resetButton_->setVisible(zoomX_ || zoomY_);
+}
+
+void Chart::paintPlot(QPainter& painter) {
+  const ChartFrame axes = frame();
+  view_->setGeometry(rect());
+  view_->showSeries(axes);
+  axes.paintBehind(painter);
+  painter.setRenderHint(QPainter::Antialiasing);
+  view_->scene()->render(&painter, rect(), rect());
+  if (zoomX_ || zoomY_) {
+    // Qt's SVG writer does not clip, so what the zoom pushed out of the plot is covered.
+    const QRegion margins = QRegion(rect()).subtracted(axes.plot.toRect());
+    for (const QRect& margin : margins) painter.fillRect(margin, colours().base);
+    painter.setClipRegion(margins);
+    axes.paintBehind(painter);
+    painter.setClipping(false);
+  }
+  axes.paintInFront(painter);
+}
+
+void Chart::paintKey(QPainter& painter, const QRectF& line) { paintLegend(painter, line, data_); }
+
+Plot::Table Chart::table() const {
+  std::map<double, QString> names;
+  const auto addName = [&](double x) {
+    if (!names.contains(x)) names[x] = describe_(x).section('\n', 0, 0);
+  };
+  if (describe_ && data_.axis == ChartData::Axis::Positions) {
+    for (const ChartSeries& series : data_.series) {
+      for (const QPointF& point : series.points) addName(point.x());
+    }
+    for (const ChartData::Marker& marker : data_.markers) addName(marker.at.x());
+  }
+  return [data = data_, names](CsvWriter& csv) { writeChart(csv, data, names); };
 }
 
 void Chart::paintCursors(QPainter& painter) const {
@@ -245,7 +280,7 @@ bool Chart::event(QEvent* event) {
     hoveredPixel_.reset();
     view_->viewport()->update();
   }
-  return QWidget::event(event);
+  return Plot::event(event);
 }
 
 void Chart::wheelEvent(QWheelEvent* event) {
@@ -304,7 +339,9 @@ void Chart::keyPressEvent(QKeyEvent* event) {
 }
 
 void Chart::contextMenuEvent(QContextMenuEvent* event) {
-  if (event->reason() == QContextMenuEvent::Mouse) {
+  if (!isSignalConnected(QMetaMethod::fromSignal(&Chart::menuRequested))) {
+    Plot::contextMenuEvent(event);
+  } else if (event->reason() == QContextMenuEvent::Mouse) {
     emit menuRequested(frame().valueX(event->pos().x()), event->globalPos());
   } else if (selected_) {
     const double x = (selected_->low + selected_->high) / 2;

@@ -1,17 +1,17 @@
 #pragma once
 
-#include <QWidget>
 #include <functional>
 #include <optional>
 
 #include "ui/widgets/chart_data.h"
+#include "ui/widgets/plot.h"
 
 namespace hookscope::ui {
 
 struct ChartFrame;
 
 /// A plot, and the only user of QtCharts. The wheel zooms x (with Ctrl, y), a drag pans, a double click shows all.
-class Chart : public QWidget {
+class Chart : public Plot {
   Q_OBJECT
 
  public:
@@ -37,10 +37,16 @@ class Chart : public QWidget {
   void clicked(double x);
   /// By the arrow keys: -1 or 1.
   void stepped(int direction);
+  /// If nobody listens, the menu offers to save the plot.
   void menuRequested(double x, const QPoint& globalPosition);
   void dataChanged();
 
  protected:
+  void paintPlot(QPainter& painter) override;
+  void paintKey(QPainter& painter, const QRectF& line) override;
+  Table table() const override;
+  /// On screen, the view inside does all the drawing.
+  void paintEvent(QPaintEvent* /*event*/) override {}
   bool event(QEvent* event) override;
   void wheelEvent(QWheelEvent* event) override;
   void mousePressEvent(QMouseEvent* event) override;

@@ -10,11 +10,13 @@
 
 #include "ui/theme/format.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/saving.h"
 
 namespace hookscope::ui {
 namespace {
 
 constexpr int kLegendHeight = 24;
+constexpr int kWidestLabel = 64;
 constexpr QRgb kNanColour = 0xffe0245e;
 constexpr QRgb kInfinityColour = 0xff7d8590;
 
@@ -59,7 +61,32 @@ std::pair<int64_t, int64_t> extremeCell(const TensorSlice& slice, QPoint pixel, 
   return cell;
 }
 
+int roomFor(const QStringList& labels) {
+  const QFontMetrics metrics(smallFont());
+  int room = 0;
+  for (const QString& label : labels)
+    room = std::max(room, std::min(metrics.horizontalAdvance(label), kWidestLabel) + 6);
+  return room;
+}
+
+/// Down the left side of a length, from the origin. Where they crowd, every second or third is drawn.
+void paintLabelColumn(QPainter& painter, const QStringList& labels, int length, Qt::Alignment side) {
+  const QFontMetrics metrics = painter.fontMetrics();
+  const double cell = length / static_cast<double>(std::max<qsizetype>(labels.size(), 1));
+  const auto stride = static_cast<int>(std::ceil(metrics.ascent() / cell));
+  for (int i = 0; i < labels.size(); i += stride) {
+    const QRectF box(side == Qt::AlignRight ? -kWidestLabel - 5 : 5, i * cell, kWidestLabel, cell);
+    painter.drawText(box, static_cast<int>(side | Qt::AlignVCenter) | Qt::TextDontClip | Qt::TextSingleLine,
+                     metrics.elidedText(labels[i], Qt::ElideRight, kWidestLabel + 1));
+  }
+}
+
 }  // namespace
+
+void paintCells(QPainter& painter, const QRect& box, const QImage& cells) {
+  // A viewer of SVG would blur a small image as it scales it up.
+  painter.drawImage(box, cells.scaled(box.size() * painter.device()->devicePixelRatio()));
+}
 
 HeatImage renderHeat(const TensorSlice& slice, QSize most, bool isDark) {
   const QSize size(static_cast<int>(std::min<int64_t>(slice.columns(), most.width())),
@@ -95,20 +122,29 @@ HeatImage renderHeat(const TensorSlice& slice, QSize most, bool isDark) {
   return heat;
 }
 
-HeatMap::HeatMap(QWidget* parent) : QWidget(parent), rendering_([this](const QString& why) { setToolTip(why); }) {
+HeatMap::HeatMap(QWidget* parent) : Plot(parent), rendering_([this](const QString& why) { setToolTip(why); }) {
   setAccessibleName("Heat map");
-  setMouseTracking(true);
   setMinimumHeight(80);
 }
 
-void HeatMap::setSlice(TensorSlice slice) {
+void HeatMap::setSlice(TensorSlice slice, HeatAxes axes) {
   if (slice.rows() != slice_.rows() || slice.columns() != slice_.columns() || !isVisible()) heat_ = {};
   slice_ = std::move(slice);
+  axes_ = std::move(axes);
+  labelRoom_ = {roomFor(axes_.rows), roomFor(axes_.columns)};
   renderAgain();
-  update();
+  setHasData(slice_.rows() > 0 && slice_.columns() > 0);
 }
 
-QRect HeatMap::mapRect() const { return rect().adjusted(8, 2, -8, -kLegendHeight); }
+QRect HeatMap::mapRect() const {
+  QRect map = rect().adjusted(8 + labelRoom_.width(), 2 + labelRoom_.height(), -kButtonSize - 2, -kLegendHeight);
+  if (axes_.hasSquareCells && slice_.rows() > 0 && slice_.columns() > 0) {
+    const QSizeF cells(static_cast<double>(slice_.columns()), static_cast<double>(slice_.rows()));
+    const QSize size = cells.scaled(map.size(), Qt::KeepAspectRatio).toSize().expandedTo({1, 1});
+    map = {map.topLeft() + QPoint((map.width() - size.width()) / 2, 0), size};
+  }
+  return map;
+}
 
 void HeatMap::renderAgain() {
   rendering_.cancel();
@@ -124,14 +160,48 @@ void HeatMap::renderAgain() {
 bool HeatMap::event(QEvent* event) {
   const QEvent::Type type = event->type();
   if (type == QEvent::Show || type == QEvent::Resize || type == QEvent::PaletteChange) renderAgain();
-  return QWidget::event(event);
+  return Plot::event(event);
 }
 
-void HeatMap::paintEvent(QPaintEvent* /*event*/) {
-  if (heat_.image.isNull()) return;
-  QPainter painter(this);
+Plot::Table HeatMap::table() const {
+  return [slice = slice_, rows = axes_.rows, columns = axes_.columns](CsvWriter& csv) {
+    const auto addLabel = [&](const QStringList& labels, int64_t index) {
+      csv.text(labels.value(index, QString::number(index)));
+    };
+    csv.text("row");
+    for (int64_t column = 0; column < slice.columns(); ++column) addLabel(columns, column);
+    csv.endRow();
+    for (int64_t row = 0; row < slice.rows(); ++row) {
+      addLabel(rows, row);
+      for (int64_t column = 0; column < slice.columns(); ++column) csv.number(slice.textAt(row, column));
+      csv.endRow();
+    }
+  };
+}
+
+void HeatMap::paintLabels(QPainter& painter) const {
   const QRect map = mapRect();
-  painter.drawImage(map, heat_.image);
+  painter.save();
+  painter.setFont(smallFont());
+  painter.setPen(colours().text);
+  painter.translate(map.topLeft());
+  paintLabelColumn(painter, axes_.rows, map.height(), Qt::AlignRight);
+  painter.rotate(-90);
+  paintLabelColumn(painter, axes_.columns, map.width(), Qt::AlignLeft);
+  painter.restore();
+}
+
+void HeatMap::paintPlot(QPainter& painter) {
+  constexpr double kOpacityOverPicture = 0.68;
+  const QRect map = mapRect();
+  if (heat_.image.isNull() || map.isEmpty()) return;
+  if (!axes_.picture.isNull()) {
+    painter.drawImage(map, axes_.picture);
+    painter.setOpacity(kOpacityOverPicture);
+  }
+  paintCells(painter, map, heat_.image);
+  painter.setOpacity(1);
+  paintLabels(painter);
   painter.setPen(colours().line);
   painter.drawRect(map.adjusted(-1, -1, 0, 0));
 
@@ -196,8 +266,12 @@ void HeatMap::mouseMoveEvent(QMouseEvent* event) {
   QString text;
   if (const auto cell = cellAt(event->position().toPoint())) {
     text = slice_.indexText(cell->first, cell->second) + " = " + slice_.textAt(cell->first, cell->second);
+    if (!axes_.rows.empty() || !axes_.columns.empty()) {
+      text.prepend(axes_.rows.value(cell->first, QString::number(cell->first)) + " → " +
+                   axes_.columns.value(cell->second, QString::number(cell->second)) + '\n');
+    }
   }
-  QToolTip::showText(event->globalPosition().toPoint(), text, this);
+  QToolTip::showText(event->globalPosition().toPoint(), plainTooltip(text), this);
 }
 
 void HeatMap::mouseReleaseEvent(QMouseEvent* event) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <QImage>
-#include <QWidget>
 #include <optional>
 #include <vector>
 
@@ -9,6 +8,7 @@
 #include "ui/theme/marks.h"
 #include "ui/widgets/chart_data.h"
 #include "ui/widgets/latest_job.h"
+#include "ui/widgets/plot.h"
 
 namespace hookscope::ui {
 
@@ -28,13 +28,25 @@ struct HeatImage {
 /// Reads every cell, so the UI thread does not call it.
 HeatImage renderHeat(const TensorSlice& slice, QSize most, bool isDark);
 
+/// Draws it with sharp cells, on screen and in files.
+void paintCells(QPainter& painter, const QRect& box, const QImage& cells);
+
+/// What a heat map's rows and columns stand for.
+struct HeatAxes {
+  QStringList rows;  ///< A label for each, or none.
+  QStringList columns;
+  bool hasSquareCells = false;
+  QImage picture;  ///< Shows through the colours.
+};
+
 /// A heat map with its legend. Hovering tells a cell's index and value.
-class HeatMap : public QWidget {
+class HeatMap : public Plot {
   Q_OBJECT
 
  public:
   explicit HeatMap(QWidget* parent = nullptr);
-  void setSlice(TensorSlice slice);
+  void setSlice(TensorSlice slice, HeatAxes axes = {});
+  const HeatAxes& axes() const { return axes_; }
   const HeatImage& heat() const { return heat_; }
 
  signals:
@@ -42,7 +54,8 @@ class HeatMap : public QWidget {
 
  protected:
   bool event(QEvent* event) override;
-  void paintEvent(QPaintEvent* event) override;
+  void paintPlot(QPainter& painter) override;
+  Table table() const override;
   void mouseMoveEvent(QMouseEvent* event) override;
   void mouseReleaseEvent(QMouseEvent* event) override;
 
@@ -51,9 +64,12 @@ class HeatMap : public QWidget {
   /// Row and column: of the most extreme cell, if the pixel holds several.
   std::optional<std::pair<int64_t, int64_t>> cellAt(const QPoint& point) const;
   void renderAgain();
+  void paintLabels(QPainter& painter) const;
   void paintLegend(QPainter& painter) const;
 
   TensorSlice slice_;
+  HeatAxes axes_;
+  QSize labelRoom_{0, 0};  ///< Left of the map, and above it.
   HeatImage heat_;
   LatestJob rendering_;
 };

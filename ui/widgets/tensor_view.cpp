@@ -9,6 +9,7 @@
 #include <QLabel>
 #include <QStackedWidget>
 #include <QTableView>
+#include <QToolButton>
 #include <array>
 
 #include "core/base/threads.h"
@@ -18,6 +19,7 @@
 #include "ui/widgets/controls.h"
 #include "ui/widgets/heat_map.h"
 #include "ui/widgets/histogram_chart.h"
+#include "ui/widgets/saving.h"
 #include "ui/widgets/slice_bar.h"
 
 namespace hookscope::ui {
@@ -45,6 +47,7 @@ TensorView::TensorView(QWidget* parent)
     : QWidget(parent),
       versions_(new Segments({"Before", "After", "Difference"})),
       views_(new Segments({"Histogram", "Log₂", "Heat map", "Values"})),
+      save_(barButton("Save .npy…", "Save the whole tensor as a NumPy file", "saveTensor")),
       slices_(new SliceBar),
       pages_(new QStackedWidget),
       histogram_(new Chart),
@@ -66,6 +69,7 @@ TensorView::TensorView(QWidget* parent)
   bar->setContentsMargins(8, 2, 8, 3);
   bar->addWidget(views_);
   bar->addStretch();
+  bar->addWidget(save_);
   layout->addWidget(slices_);
   layout->addWidget(pages_, 1);
   pages_->addWidget(histogram_);
@@ -74,6 +78,8 @@ TensorView::TensorView(QWidget* parent)
   histogram_->setAccessibleName("Histogram");
   histogram_->setDescriber([this](double x) { return describeBar(histogram_->data(), x); });
 
+  connect(save_, &QToolButton::clicked, this,
+          [this] { saveTensor(*this, QString(name_), [values = shown_.values] { return values; }); });
   connect(&slowLoad_, &QTimer::timeout, this, [this] { display(meanwhile_); });
   connect(versions_, &Segments::chosen, this, &TensorView::load);
   connect(views_, &Segments::chosen, this, &TensorView::showView);
@@ -145,7 +151,10 @@ void TensorView::copyValues() const {
   QGuiApplication::clipboard()->setText(lines.join('\n'));
 }
 
-void TensorView::setEntry(const CallEntry* entry) {
+void TensorView::setEntry(const CallEntry* entry, const QString& owner) {
+  name_ = entry ? (owner + ' ' + entry->label).trimmed() : QString();
+  histogram_->setTitle(name_);
+  heatMap_->setTitle(name_);
   if (entry && entry_ && isSameRecord(entry->tensor, entry_->tensor) && isSameRecord(entry->edited, entry_->edited)) {
     return;
   }
@@ -155,6 +164,7 @@ void TensorView::setEntry(const CallEntry* entry) {
 
 void TensorView::load() {
   loading_.cancel();
+  save_->setEnabled(false);
   const bool isEdit = entry_ && entry_->edited;
   versions_->parentWidget()->setVisible(isEdit);
   if (!entry_ || !entry_->tensor) {
@@ -190,6 +200,7 @@ void TensorView::display(Shown shown) {
   slowLoad_.stop();
   shown_ = std::move(shown);
   showStatistics(shown_.statistics);
+  save_->setEnabled(shown_.values.defined());
   if (shown_.values.defined()) {
     slices_->setShape(shown_.values.shape());
     const bool isWide = shown_.values.dtype() == DType::Float64;

@@ -11,6 +11,7 @@
 class QLabel;
 class QStackedWidget;
 class QTableView;
+class QToolButton;
 
 namespace hookscope::ui {
 
@@ -29,7 +30,8 @@ class TensorView : public QWidget {
   explicit TensorView(QWidget* parent = nullptr);
 
   /// Null shows nothing. The chosen view, slice and scroll position carry over.
-  void setEntry(const CallEntry* entry);
+  /// `owner` names what the tensor belongs to, in saved files.
+  void setEntry(const CallEntry* entry, const QString& owner = {});
 
  protected:
   void changeEvent(QEvent* event) override;
@@ -56,10 +58,12 @@ class TensorView : public QWidget {
   void copyValues() const;
 
   std::optional<CallEntry> entry_;
+  QString name_;
   Shown shown_;
   std::vector<QLabel*> statistics_;
   Segments* versions_;
   Segments* views_;
+  QToolButton* save_;
   SliceBar* slices_;
   QStackedWidget* pages_;
   Chart* histogram_;
