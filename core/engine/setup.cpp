@@ -1,10 +1,10 @@
 #include "core/engine/setup.h"
-#include "core/engine/other_session.h"
 
 #include <algorithm>
 
 #include "core/base/text.h"
 #include "core/engine/generator.h"
+#include "core/engine/other_session.h"
 #include "core/formats/checkpoint.h"
 #include "core/hooks/check.h"
 

@@ -38,8 +38,9 @@ Ints tokensOf(const Trace& trace) {
 }
 
 std::string forcing(int token, const std::string& when) {
-  return fmt::format("[[hook]]\nkind = 'forward'\nat = 'lm_head'\nwhen = '{}'\nedit = 'output[..., {}] = 1e4'\n", when,
-                     token);
+  return fmt::format(
+      "[[hook]]\nname = 'h'\nkind = 'forward'\nat = 'lm_head'\nwhen = '{}'\nedit = 'output[..., {}] = 1e4'\n", when,
+      token);
 }
 
 TEST(Generation, GivesPyTorchsTokensAndText) {
@@ -52,13 +53,14 @@ TEST(Generation, GivesPyTorchsTokensAndText) {
 }
 
 TEST(Generation, AnEditChangesTheTextAsInPyTorch) {
-  const Trace trace = generate("[[hook]]\nkind = 'forward'\nat = 'transformer.h.0.mlp'\nedit = 'output = output * 0'");
+  const Trace trace =
+      generate("[[hook]]\nname = 'h'\nkind = 'forward'\nat = 'transformer.h.0.mlp'\nedit = 'output = output * 0'");
   EXPECT_EQ(tokensOf(trace), idsOf(answers()["tokens without the mlp"]));
   EXPECT_NE(tokensOf(trace), idsOf(answers()["tokens"]));
 }
 
 TEST(Generation, HooksSeeThePromptAndThenOneTokenAStep) {
-  const Trace trace = generate("[[hook]]\nkind = 'pre'\nat = 'transformer.wte'\nwhen = 'call == step'", 3);
+  const Trace trace = generate("[[hook]]\nname = 'h'\nkind = 'pre'\nat = 'transformer.wte'\nwhen = 'call == step'", 3);
   std::vector<int64_t> lengths;
   for (const HookEvent* event : trace.all().hooks) {
     EXPECT_EQ(event->place.step, std::ssize(lengths));
@@ -84,15 +86,16 @@ TEST(Generation, StopsAtTheLastPositionAndSaysSo) {
 
 TEST(Generation, NamesTheFirstStepWithNan) {
   const Trace trace = generate(
-      "stop_at_end = false\n[[hook]]\nkind = 'forward'\nat = 'lm_head'\nwhen = 'step > 1'\nedit = 'output = "
+      "stop_at_end = false\n[[hook]]\nname = 'h'\nkind = 'forward'\nat = 'lm_head'\nwhen = 'step > 1'\nedit = 'output "
+      "= "
       "sqrt(-1 - abs(output))'");
   ASSERT_EQ(tokensOf(trace).size(), 12);
   EXPECT_THAT(trace.result()->warnings, ElementsAre(HasSubstr("step 2 hold NaN")));
 }
 
 TEST(Generation, GradientHooksFireAtEachStep) {
-  const Trace trace =
-      generate("[backward]\nloss = 'max(outputs[0])'\n[[hook]]\nkind = 'gradient'\nat = 'transformer.h.0.mlp'", 4);
+  const Trace trace = generate(
+      "[backward]\nloss = 'max(outputs[0])'\n[[hook]]\nname = 'h'\nkind = 'gradient'\nat = 'transformer.h.0.mlp'", 4);
   ASSERT_EQ(tokensOf(trace).size(), 4);
   EXPECT_EQ(trace.all().hooks.size(), 4);
   EXPECT_TRUE(trace.steps().back().hasLoss);
