@@ -217,13 +217,17 @@ void sortNodes(GraphProto& graph) {
 
 }  // namespace
 
-void normalize(ModelProto& model) {
+void makeExplicit(ModelProto& model) {
   model.graph.nodes = Inliner(model).expand(std::move(model.graph.nodes), 0);
   forEachGraph(model.graph, [&](GraphProto& graph) {
     foldConstants(graph, model.producer == "pytorch");
-    foldSplitSequences(graph);
     sortNodes(graph);
   });
+}
+
+void normalize(ModelProto& model) {
+  makeExplicit(model);
+  forEachGraph(model.graph, foldSplitSequences);
 }
 
 }  // namespace hookscope::onnx

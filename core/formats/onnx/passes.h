@@ -12,6 +12,8 @@ namespace hookscope::onnx {
 /// Names every node and gives it its opset, inlines functions, turns constants into initializers and sorts each
 /// graph so that a value is computed before it is read.
 void normalize(ModelProto& model);
+/// As much of that as leaves the model valid ONNX, to be written again.
+void makeExplicit(ModelProto& model);
 
 bool isFromPaddle(const ModelProto& model);
 

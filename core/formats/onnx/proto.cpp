@@ -139,7 +139,7 @@ Dimension parseDimension(std::string_view message, const std::string& valueName,
 }
 
 ValueProto parseValue(std::string_view message) {
-  ValueProto value{.name = fieldOf(message, 1).text()};
+  ValueProto value{.name = fieldOf(message, 1).text(), .encoded = message};
   static const std::map<uint32_t, std::string> containers{{4, "sequence"}, {5, "map"}, {8, "sparse"}, {9, "optional"}};
   for (const Field& type : fieldsOf(fieldOf(message, 2).bytes)) {
     if (containers.contains(type.tag)) value.foreignType = containers.at(type.tag);
@@ -162,7 +162,7 @@ class Parser {
   explicit Parser(const MappedFile& file) : path_(file.path()), bytes_(file.bytes()) {}
 
   ModelProto parse() {
-    ModelProto model;
+    ModelProto model{.encoded = bytes_.view()};
     bool hasGraph = false;
     for (const Field& field : fieldsOf(bytes_.view())) {
       if (field.tag == 1) model.irVersion = field.number;
@@ -252,7 +252,7 @@ class Parser {
 
   TensorProto parseTensor(std::string_view message) {
     const std::vector<Field> fields = fieldsOf(message);
-    TensorProto tensor;
+    TensorProto tensor{.encoded = message};
     StoredTensor& stored = tensor.stored;
     int64_t code = 0;
     for (const Field& field : fields) {
@@ -278,7 +278,7 @@ class Parser {
   }
 
   Attribute parseAttribute(std::string_view message) {
-    Attribute attribute;
+    Attribute attribute{.encoded = message};
     Operand list = Operand::list();
     Ints integers;
     std::string floats;
@@ -309,7 +309,7 @@ class Parser {
   }
 
   NodeProto parseNode(std::string_view message) {
-    NodeProto node;
+    NodeProto node{.encoded = message};
     for (const Field& field : fieldsOf(message)) {
       if (field.tag == 1) node.inputs.push_back(field.text());
       if (field.tag == 2) node.outputs.push_back(field.text());
@@ -325,7 +325,7 @@ class Parser {
 
   GraphProto parseGraph(std::string_view message) {
     if (++depth_ > kDeepestGraph) fail("its graphs are nested more than {} deep", kDeepestGraph);
-    GraphProto graph;
+    GraphProto graph{.encoded = message};
     for (const Field& field : fieldsOf(message)) {
       if (field.tag == 1) graph.nodes.push_back(parseNode(field.bytes));
       if (field.tag == 5) graph.initializers.push_back(parseTensor(field.bytes));

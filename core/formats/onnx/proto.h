@@ -10,7 +10,8 @@
 #include "core/graph/builder.h"
 #include "core/tensor/stored_tensor.h"
 
-/// ONNX's messages as plain structs, with only the fields that Hookscope uses.
+/// ONNX's messages as plain structs, with only the fields that Hookscope uses. `encoded` is the whole message
+/// in the mapped file, from which a writer copies the others.
 namespace hookscope::onnx {
 
 using Names = std::vector<std::string>;
@@ -28,6 +29,7 @@ struct TensorProto {
   std::string foreignType;  ///< The name of its element type, if that is none of Hookscope's.
   bool isWidened = false;
   bool wasNode = false;  ///< The file has it as a Constant node.
+  std::string_view encoded;
 };
 
 struct ValueProto {
@@ -35,6 +37,7 @@ struct ValueProto {
   std::optional<DType> dtype;
   std::optional<std::vector<Dimension>> shape;
   std::string foreignType;  ///< As for a tensor, or `sequence`, `map` or `optional`.
+  std::string_view encoded;
 };
 
 struct GraphProto;
@@ -45,6 +48,7 @@ struct Attribute {
   std::optional<TensorProto> tensor;
   std::vector<GraphProto> graphs;
   std::string reference;  ///< In a function, the caller's attribute that it stands for.
+  std::string_view encoded;
 };
 
 struct NodeProto {
@@ -56,6 +60,7 @@ struct NodeProto {
   Names outputs;
   std::vector<Attribute> attributes;
   std::map<std::string, std::string> metadata;
+  std::string_view encoded;
 
   // The rest is worked out after parsing.
   int64_t opset = 0;
@@ -74,6 +79,7 @@ struct GraphProto {
   std::vector<ValueProto> inputs;
   std::vector<ValueProto> outputs;
   std::vector<ValueProto> described;
+  std::string_view encoded;
 };
 
 struct FunctionProto {
@@ -94,6 +100,7 @@ struct ModelProto {
   GraphProto graph;
   std::vector<FunctionProto> functions;
   std::vector<std::shared_ptr<const MappedFile>> dataFiles;
+  std::string_view encoded;
 };
 
 /// Also maps the external data, which must lie in the model's folder.
