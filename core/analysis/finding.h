@@ -35,16 +35,22 @@ struct Finding {
   Place place;
   /// With `[diagnose] batch_size`, the first batch that shows it.
   int batch = 0;
+  /// What was run to see it: its batch or its steps, with the fixes for the faults that hid it.
+  std::optional<Session> session;
   std::string message;
   std::optional<SourceLine> source;
   /// The ops from the cause to where it shows, both included.
   std::vector<SiteId> path;
+  /// How far each of them is from float32, from 0 to 1.
+  std::vector<double> pathErrors;
   /// What the op gave out (in the backward pass, the gradient), and the same in float32. Either may be undefined.
   Tensor values;
   Tensor shadow;
   /// The first of the offending elements of `values`, as flat positions.
   Ints elements;
   std::optional<Fix> fix;
+  /// Other fixes that passed in its place.
+  std::vector<Fix> alternatives;
 };
 
 /// How a session's results stand beside float32's.

@@ -21,8 +21,9 @@ struct Run {
         batch(runSetup.firstBatch),
         weights(runSetup.weights),
         callCounts(runModel.sites().size()),
-        stepper(control, recorder, globals,
-                [this](const std::vector<HookSpec>& specs) { hooks = bindHooks(graph, specs); }),
+        stepper(
+            control, recorder, globals,
+            [this](const std::vector<HookSpec>& specs) { hooks = bindHooks(graph, specs, setup.hooks->otherRun()); }),
         hookRunner(recorder, stepper, globals),
         caster(graph, setup.precision, recorder, history) {}
 
