@@ -19,7 +19,15 @@ GraphPanel::GraphPanel(ViewState& state, QWidget* parent) : QWidget(parent) {
     QToolButton* button = barButton(text, tooltip, name);
     bar->addWidget(button);
     connect(button, &QToolButton::clicked, view, action);
+    return button;
   };
+  Spotlight& spotlight = Spotlight::of(state);
+  QToolButton* hidePath =
+      add("Hide path", "Stop showing the finding's path (Esc)", "graphHidePath", [&spotlight] { spotlight.clear(); });
+  hidePath->hide();
+  connect(&spotlight, &Spotlight::changed, hidePath,
+          [&spotlight, hidePath] { hidePath->setVisible(spotlight.finding() != nullptr); });
+  connect(&state, &ViewState::modelChanged, hidePath, &QWidget::hide);
   add("Overview", "Fold the graph to its first view", "graphOverview", [view] { view->showOverview(); });
   add("Fit", "Show the whole graph (0)", "graphFit", [view] { view->fit(); });
   add("−", "Zoom out (-)", "graphZoomOut", [view] { view->zoomBy(0.8); });

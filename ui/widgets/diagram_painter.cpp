@@ -15,6 +15,7 @@ using Kind = Diagram::Kind;
 
 constexpr double kSmallestLegibleScale = 0.3;
 constexpr size_t kMostBadges = 5;
+constexpr double kOpacityOffPath = 0.45;
 
 QFont sceneFont(int pixels, QFont::Weight weight = QFont::Normal) {
   QFont font;
@@ -45,6 +46,48 @@ ItemId DiagramPainter::boxOf(ItemId item) const {
   return item;
 }
 
+std::set<ItemId> DiagramPainter::boxesOnPath() const {
+  std::set<ItemId> boxes;
+  for (const SiteId site : spotlight.sites()) boxes.insert(boxOf(site));
+  return boxes;
+}
+
+bool DiagramPainter::isOnPath(const Diagram::Edge& edge) const {
+  const std::set<SiteId>& path = spotlight.sites();
+  // A path that goes through a composite op may name only the ops inside it.
+  const auto isPassed = [&](ItemId item) {
+    if (path.contains(item)) return true;
+    return std::ranges::any_of(flow.children[item], [&](ItemId inner) { return path.contains(inner); });
+  };
+  return !path.empty() && std::ranges::any_of(edge.links, [&](int index) {
+    const Flow::Link& link = flow.links[index];
+    return isPassed(link.from) && (link.to == flow.outputs || isPassed(link.to));
+  });
+}
+
+QColor DiagramPainter::pathColour() const {
+  return spotlight.finding()->severity == Finding::Severity::Error ? colours().danger : colours().warning;
+}
+
+void DiagramPainter::paintPathEnds(QPainter& painter) const {
+  const Finding& finding = *spotlight.finding();
+  if (!finding.path.empty() && boxOf(finding.path.back()) != boxOf(finding.place.site))
+    paintTag(painter, finding.path.back(), "shows here");
+  paintTag(painter, finding.place.site, "starts here");
+}
+
+void DiagramPainter::paintTag(QPainter& painter, SiteId site, const QString& text) const {
+  const Diagram::Box* box = diagram.find(boxOf(site));
+  if (!box) return;
+  painter.setFont(sceneFont(9, QFont::DemiBold));
+  const QRectF tag(box->rect.left() + 2, box->rect.top() - 9, painter.fontMetrics().horizontalAdvance(text) + 10, 13);
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(pathColour());
+  painter.drawRoundedRect(tag, 6, 6);
+  painter.setPen(colours().base);
+  painter.drawText(tag, Qt::AlignCenter, text);
+}
+
 void DiagramPainter::paint(QPainter& painter, const QRectF& visible) const {
   painter.setRenderHint(QPainter::Antialiasing);
   const QRectF reach = visible.adjusted(-20, -20, 20, 20);
@@ -63,19 +106,29 @@ void DiagramPainter::paint(QPainter& painter, const QRectF& visible) const {
     painter.drawRoundedRect(box->rect.adjusted(-3, -3, 3, 3), 8, 8);
     paintMark(painter, box->rect.topLeft() + QPointF(-11, 12), Mark::Paused);
   }
+  const std::set<ItemId> onPath = boxesOnPath();
   for (const Diagram::Box& box : diagram.boxes) {
     if (!box.rect.intersects(reach)) continue;
+    const bool isAside = !onPath.empty() && !onPath.contains(box.item) && box.item != selected;
+    painter.setOpacity(isAside && box.kind != Kind::Open && box.kind != Kind::Outputs ? kOpacityOffPath : 1);
     if (box.kind == Kind::Port || box.kind == Kind::Outputs) {
       paintEnd(painter, box);
       continue;
+    }
+    if (onPath.contains(box.item) && box.kind != Kind::Open) {
+      painter.setPen(Qt::NoPen);
+      painter.setBrush(withAlpha(pathColour(), 0.3));
+      painter.drawRoundedRect(box.rect.adjusted(-3.5, -3.5, 3.5, 3.5), 8, 8);
     }
     if (box.kind != Kind::Open) paintFrame(painter, box);
     if (painter.transform().m11() >= kSmallestLegibleScale) paintText(painter, box);
     paintHooks(painter, box);
   }
+  painter.setOpacity(1);
   for (const Diagram::Edge& edge : diagram.edges) {
     if (isVisible(edge)) paintCasts(painter, edge);
   }
+  if (spotlight.finding()) paintPathEnds(painter);
 }
 
 void DiagramPainter::paintEdge(QPainter& painter, const Diagram::Edge& edge) const {
@@ -85,8 +138,10 @@ void DiagramPainter::paintEdge(QPainter& painter, const Diagram::Edge& edge) con
     if (!dtype || !isFloat(*dtype)) dtype = overview.summary(flow.links[link].value).dtype;
   }
   const bool isLit = selected != kNone && (edge.from == selected || edge.to == selected);
-  const QColor colour = blend(colourOr(dtype), colours().base, isLit ? 0 : 0.35);
-  painter.strokePath(edge.path, QPen(colour, isLit ? 1.8 : 1.2));
+  const double fade = spotlight.finding() ? 0.65 : 0.35;
+  QPen pen(blend(colourOr(dtype), colours().base, isLit ? 0 : fade), isLit ? 1.8 : 1.2);
+  if (isOnPath(edge)) pen = QPen(pathColour(), 2.4);
+  painter.strokePath(edge.path, pen);
 
   const QPointF end = edge.path.currentPosition();
   int before = edge.path.elementCount() - 1;
@@ -96,7 +151,7 @@ void DiagramPainter::paintEdge(QPainter& painter, const Diagram::Edge& edge) con
   const QPointF along = QPointF(last.dx(), last.dy()) / last.length();
   const QPointF across(-along.y() * 3, along.x() * 3);
   painter.setPen(Qt::NoPen);
-  painter.setBrush(colour);
+  painter.setBrush(pen.color());
   painter.drawPolygon(QPolygonF({end + along * kArrowHead, end + across - along, end - across - along}));
 }
 

@@ -2,6 +2,7 @@
 
 #include "ui/models/diagram.h"
 #include "ui/models/overview.h"
+#include "ui/state/spotlight.h"
 
 class QPainter;
 
@@ -13,6 +14,7 @@ struct DiagramPainter {
   const Flow& flow;
   const Overview& overview;
   const Trace& trace;
+  const Spotlight& spotlight;
   ItemId selected = kNone;
   ItemId hovered = kNone;
 
@@ -22,8 +24,14 @@ struct DiagramPainter {
   static QPointF castMarkOf(const Diagram::Edge& edge);
   /// The item if it has a box, else the innermost box that holds it.
   ItemId boxOf(ItemId item) const;
+  /// The boxes that the spotlit finding's path goes through.
+  std::set<ItemId> boxesOnPath() const;
+  bool isOnPath(const Diagram::Edge& edge) const;
 
  private:
+  QColor pathColour() const;
+  void paintPathEnds(QPainter& painter) const;
+  void paintTag(QPainter& painter, SiteId site, const QString& text) const;
   void paintEdge(QPainter& painter, const Diagram::Edge& edge) const;
   void paintCasts(QPainter& painter, const Diagram::Edge& edge) const;
   void paintFrame(QPainter& painter, const Diagram::Box& box) const;

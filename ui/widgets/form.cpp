@@ -52,6 +52,8 @@ const char* outlineOf(Symbol symbol) {
       return "M2.5 8a5.5 5.5 0 1 0 11 0a5.5 5.5 0 1 0 -11 0 M8 7.7V10.7 M8 5.2V5.4";
     case Symbol::Passed:
       return "M3.5 8.5L6.5 11.5L12.5 4.5";
+    case Symbol::Diagnose:
+      return "M1.5 8.5H4.5L6.3 3L9.5 13L11.3 8.5H14.5";
     default:
       return "M8.8 2.6a1.2 1.2 0 1 0 2.4 0a1.2 1.2 0 1 0 -2.4 0 M10 3.8V11A3.2 3.2 0 0 1 3.6 11V8L5.8 10";
   }
@@ -83,7 +85,7 @@ class SymbolIcon : public QIconEngine {
  private:
   QColor ownColour() const {
     if (symbol_ == Symbol::Run || symbol_ == Symbol::Passed) return colours().success;
-    if (symbol_ == Symbol::Logo || symbol_ == Symbol::Note) return colours().accent;
+    if (symbol_ == Symbol::Logo || symbol_ == Symbol::Note || symbol_ == Symbol::Diagnose) return colours().accent;
     if (symbol_ == Symbol::Backward) return colourOf(HookKind::Gradient);
     return blend(colours().text, colours().muted, 0.4);
   }

@@ -33,6 +33,7 @@ enum class Symbol : uint8_t {
   Down,
   Note,
   Passed,
+  Diagnose,
   Logo,
 };
 /// Drawn in the colours of the theme of the moment.

@@ -26,6 +26,15 @@ double shiftInto(double low, double high, double room) {
   return std::min(0.0, room - kMargin - high);
 }
 
+/// All of a short path. Of a long one its start and its end, and the modules between them stay folded.
+std::vector<SiteId> sitesToOpen(const Finding* finding) {
+  constexpr size_t kMostOpened = 12;
+  constexpr size_t kStart = 4;
+  std::vector<SiteId> sites = finding ? finding->path : std::vector<SiteId>();
+  if (sites.size() > kMostOpened) sites.erase(sites.begin() + kStart, sites.end() - 1);
+  return sites;
+}
+
 /// An open box stands where its header does.
 QPointF anchorOf(const Diagram::Box& box) {
   return box.kind == Kind::Open ? QPointF(box.rect.center().x(), box.rect.top()) : box.rect.center();
@@ -37,6 +46,7 @@ GraphView::GraphView(ViewState& state, QWidget* parent)
     : QWidget(parent),
       state_(state),
       overview_(Overview::of(state)),
+      spotlight_(Spotlight::of(state)),
       note_(new EmptyNote(*this)),
       layout_([this](const QString& why) { note_->setText("The graph cannot be laid out: " + why); }) {
   setAccessibleName("Graph");
@@ -47,6 +57,7 @@ GraphView::GraphView(ViewState& state, QWidget* parent)
   connect(&overview_, &Overview::outlineChanged, this, &GraphView::showModel);
   connect(&overview_, &Overview::changed, this, qOverload<>(&QWidget::update));
   connect(&state, &ViewState::selectionChanged, this, &GraphView::revealSelection);
+  connect(&spotlight_, &Spotlight::changed, this, &GraphView::revealPath);
   if (state.model()) {
     showModel();
     revealSelection();
@@ -54,7 +65,7 @@ GraphView::GraphView(ViewState& state, QWidget* parent)
 }
 
 DiagramPainter GraphView::painterOf() const {
-  DiagramPainter painter{diagram_, *flow_, overview_, *state_.trace(), kNone, hovered_};
+  DiagramPainter painter{diagram_, *flow_, overview_, *state_.trace(), spotlight_, kNone, hovered_};
   painter.selected = painter.boxOf(current_);
   return painter;
 }
@@ -89,14 +100,30 @@ void GraphView::showOverview() {
   layOutAgain();
 }
 
+std::set<ItemId> GraphView::foldedAround(const std::vector<SiteId>& sites) const {
+  std::set<ItemId> around;
+  for (const SiteId site : sites) {
+    for (ItemId item = flow_->nearestDrawn(site); item != kNone && (item = flow_->parentOf(item)) > kRootSite;) {
+      if (!opened_.contains(item)) around.insert(item);
+    }
+  }
+  return around;
+}
+
+void GraphView::revealPath() {
+  revealSelection();
+  if (!spotlight_.finding()) return;
+  camera_ = Camera::Legible;
+  placeCamera();
+}
+
 void GraphView::revealSelection() {
   if (isChoosing_ || !flow_) return;
   const SiteId site = state_.selection().site;
   current_ = flow_->outline->isSite(site) ? flow_->nearestDrawn(site) : kNone;
-  std::set<ItemId> around;
-  for (ItemId item = current_; item != kNone && (item = flow_->parentOf(item)) > kRootSite;) {
-    if (!opened_.contains(item)) around.insert(item);
-  }
+  std::vector<SiteId> shown = sitesToOpen(spotlight_.finding());
+  if (current_ != kNone) shown.push_back(current_);
+  const std::set<ItemId> around = foldedAround(shown);
   if (std::exchange(revealed_, around) != around) layOutAgain();
   bringIntoView(current_);
   update();
@@ -309,6 +336,8 @@ void GraphView::keyPressEvent(QKeyEvent* event) {
       return zoomBy(1.25);
     case Qt::Key_Minus:
       return zoomBy(0.8);
+    case Qt::Key_Escape:
+      return spotlight_.clear();
     case Qt::Key_0:
       return fit();
     default:

@@ -23,6 +23,8 @@ class GraphView : public QWidget {
   QRectF rectOf(ItemId item) const;
   /// The casts marked on the edges that enter the item's box.
   std::vector<const CastEvent*> castsInto(ItemId item) const;
+  /// The boxes that the spotlit finding's path goes through.
+  std::set<ItemId> boxesOnPath() const { return painterOf().boxesOnPath(); }
   double scale() const { return scale_; }
 
   void fit();
@@ -50,6 +52,8 @@ class GraphView : public QWidget {
   QPointF toScene(const QPointF& point) const { return (point - offset_) / scale_; }
   void showModel();
   void revealSelection();
+  void revealPath();
+  std::set<ItemId> foldedAround(const std::vector<SiteId>& sites) const;
   void choose(ItemId item);
   void toggle(ItemId item);
   void step(const QPointF& direction);
@@ -62,11 +66,12 @@ class GraphView : public QWidget {
 
   ViewState& state_;
   const Overview& overview_;
+  Spotlight& spotlight_;
   EmptyNote* note_;
   std::shared_ptr<const Flow> flow_;
   Diagram diagram_;
   std::set<ItemId> opened_;
-  std::set<ItemId> revealed_;  ///< Open only for as long as the selection is inside.
+  std::set<ItemId> revealed_;  ///< Open only for as long as the selection, or a path, is inside.
   ItemId current_ = kNone;
   ItemId hovered_ = kNone;
   Camera camera_ = Camera::Legible;
