@@ -19,6 +19,7 @@ struct Options {
   std::string value;
   std::optional<double> tolerance;
   bool asJson = false;
+  bool emulates = false;
   bool skipsHooks = false;
   int threads = 0;
   int repeats = 1;
@@ -60,7 +61,8 @@ int dispatch(int argc, char** argv) {
   CLI::App app("A debugger for neural networks. With no command it opens the window.", "hookscope");
   app.set_version_flag("--version", "hookscope " HOOKSCOPE_VERSION);
   app.require_subcommand(0, 1);
-  app.add_option("FILE", options.file, "A model or a session to open; by default the bundled example");
+  app.add_option("FILE", options.file,
+                 "A model, a session, a recording or a job's socket; by default the bundled example");
   const auto addThreads = [&](CLI::App& command) {
     command.add_option("--threads", options.threads, "How many threads kernels use; by default one for each core")
         ->check(CLI::Range(1, 1024));
@@ -106,6 +108,8 @@ int dispatch(int argc, char** argv) {
 
   CLI::App* saveOnnx =
       addSessionCommand("save-onnx", "Save an ONNX model with the session's casts in it", "The .onnx file to write");
+  saveOnnx->add_flag("--emulate", options.emulates,
+                     "Compute each op in float32 between casts, for runtimes without 16-bit kernels");
 
   CLI::App* jobs = app.add_subcommand("jobs", "List the running jobs that the window can connect to");
 
@@ -131,7 +135,7 @@ int dispatch(int argc, char** argv) {
   if (compare->parsed()) return commands::compare(options.file, options.second, options.out, options.tolerance);
   if (sweep->parsed()) return commands::sweep(options.file, options.hook, options.value, options.out);
   if (script->parsed()) return commands::script(options.file, options.framework);
-  if (saveOnnx->parsed()) return commands::saveOnnx(options.file, options.out);
+  if (saveOnnx->parsed()) return commands::saveOnnx(options.file, options.out, options.emulates);
   if (jobs->parsed()) return commands::jobs();
   if (stateDict->parsed()) return commands::stateDict(options.file, options.out, !options.skipsHooks);
   if (picture->parsed()) return screenshot(options, argv);

@@ -19,7 +19,7 @@ int compare(const Path& first, const Path& second, const Path& out, std::optiona
 /// Tries the edit of this hook at each of its sites alone, and reports the expression `value` for each.
 int sweep(const Path& sessionFile, const std::string& hook, const std::string& value, const Path& out);
 int script(const Path& sessionFile, const std::string& framework);
-int saveOnnx(const Path& sessionFile, const Path& out);
+int saveOnnx(const Path& sessionFile, const Path& out, bool emulates);
 int jobs();
 int stateDict(const Path& sessionFile, const Path& out, bool useHooks);
 

@@ -3,6 +3,6 @@
 
 namespace hookscope::commands {
 
-int saveOnnx(const Path&, const Path&) { fail("this command is not built yet"); }
+int saveOnnx(const Path&, const Path&, bool) { fail("this command is not built yet"); }
 
 }  // namespace hookscope::commands
