@@ -72,6 +72,14 @@ std::vector<std::pair<std::string, std::string>> findingFacts(const SiteTree& si
   return facts;
 }
 
+std::vector<const Fix*> fixesOf(const Finding& finding) {
+  std::vector<const Fix*> fixes;
+  fixes.reserve(finding.alternatives.size() + 1);
+  if (finding.fix) fixes.push_back(&*finding.fix);
+  for (const Fix& other : finding.alternatives) fixes.push_back(&other);
+  return fixes;
+}
+
 std::string fixStanding(const Fix& fix) {
   return fix.verified ? "Verified: the session was run with it, and passed."
                       : "Not verified: no run has passed with it.";

@@ -20,6 +20,8 @@ std::string siteTitle(const SiteTree& sites, SiteId site);
 std::string findingTitle(const SiteTree& sites, const Finding& finding);
 /// Rows of name and text: the op, its module, the source line, the offending elements.
 std::vector<std::pair<std::string, std::string>> findingFacts(const SiteTree& sites, const Finding& finding);
+/// Its fix, then the others that would do as well.
+std::vector<const Fix*> fixesOf(const Finding& finding);
 /// Whether the fix was run, as a sentence.
 std::string fixStanding(const Fix& fix);
 
