@@ -1,8 +1,36 @@
 #include "app/commands/commands.h"
-#include "core/base/error.h"
+#include "core/analysis/diagnose/diagnosis_report.h"
+#include "core/base/stopwatch.h"
+#include "core/session/session_file.h"
 
 namespace hookscope::commands {
 
-int diagnose(const Path&, const Path&) { fail("this command is not built yet"); }
+int diagnose(const Path& sessionFile, const Path& out) {
+  const Stopwatch loading;
+  const Session session = openSession(sessionFile);
+  const std::shared_ptr<const Model> model = loadModelOf(session);
+  ReportTimes times{.load = loading.seconds()};
+  createReportFolder(out);
+
+  const DiagnosedRun run = hookscope::diagnose(model, session).value();
+  const Diagnosis& diagnosis = run.diagnosis;
+  if (const ResultEvent* result = run.trace.result()) {
+    times.forward = {result->forwardSeconds};
+    times.backward = {result->backwardSeconds};
+    for (const std::string& warning : result->warnings) fmt::print(stderr, "warning: {}\n", warning);
+  }
+  fmt::print("{}", summaryOf(diagnosis, model->sites()));
+
+  const Path fixed = out / "fixed.hooks.toml";
+  if (diagnosis.fixed) {
+    saveSession(*diagnosis.fixed, fixed);
+    fmt::print("wrote {}\n", fixed.string());
+  } else if (std::error_code ignored; !std::filesystem::equivalent(fixed, sessionFile, ignored)) {
+    std::filesystem::remove(fixed, ignored);  // An earlier diagnosis's fix would pass for this one's.
+  }
+  writeReport(run, times, out);
+  fmt::print("wrote {} and {}\n", (out / "report.json").string(), (out / "tensors.npz").string());
+  return diagnosis.verdict.passed ? kDone : kCheckFailed;
+}
 
 }  // namespace hookscope::commands

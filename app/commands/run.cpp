@@ -14,7 +14,13 @@ void printSummary(const Trace& trace, const Path& out) {
   fmt::print("{} ops in {:.3f} s", result.opsRun, result.forwardSeconds);
   if (result.loss) fmt::print(", loss {:.6g}, backward in {:.3f} s", *result.loss, result.backwardSeconds);
   fmt::print("\n");
-  if (const std::vector<StepEvent>& steps = trace.steps(); !steps.empty()) {
+  const std::vector<StepEvent>& steps = trace.steps();
+  if (!steps.empty() && steps.front().token) {
+    fmt::print("generated {} token{}:\n", steps.size(), steps.size() == 1 ? "" : "s");
+    for (const StepEvent& step : steps) fmt::print("{}", step.tokenText);
+    fmt::print("\n");
+  }
+  if (!steps.empty() && steps.front().hasLoss) {
     fmt::print("{} steps, loss from {:.6g} to {:.6g}, {} skipped\n", steps.size(), steps.front().loss,
                steps.back().loss, std::ranges::count(steps, true, &StepEvent::skipped));
   }

@@ -96,12 +96,22 @@ Json describePauses(const Trace& trace) {
 Json describeSteps(const Trace& trace) {
   Json steps = Json::array();
   for (const StepEvent& step : trace.steps()) {
-    steps.push_back({{"loss", number(step.loss)},
-                     {"scale", step.scale},
-                     {"skipped", step.skipped},
-                     {"gradient_norm", number(step.gradientNorm)}});
+    Json& entry = steps.emplace_back(Json::object());
+    if (step.hasLoss) entry.update({{"loss", number(step.loss)}, {"scale", step.scale}, {"skipped", step.skipped}});
+    if (step.hasGradientNorm) entry["gradient_norm"] = number(step.gradientNorm);
+    if (step.token) entry.update({{"token", *step.token}, {"text", step.tokenText}});
   }
   return steps;
+}
+
+Json describeGenerated(const Trace& trace) {
+  Json tokens = Json::array();
+  std::string text;
+  for (const StepEvent& step : trace.steps()) {
+    if (step.token) tokens.push_back(*step.token);
+    text += step.tokenText;
+  }
+  return {{"tokens", tokens}, {"text", text}};
 }
 
 Json describeExpectations(const ResultEvent& result) {
@@ -119,11 +129,11 @@ struct TensorLists {
   Json captures = Json::array();
   std::vector<ArrayToWrite> arrays;
 
-  explicit TensorLists(const Trace& trace) {
-    for (const TensorRecord& output : trace.result()->outputs) {
+  TensorLists(const Trace& trace, const ResultEvent& result) {
+    for (const TensorRecord& output : result.outputs) {
       add(outputs, fmt::format("output/{}", outputs.size()), output, true);
     }
-    for (const NamedRecord& gradient : trace.result()->gradients) {
+    for (const NamedRecord& gradient : result.gradients) {
       add(gradients, "grad/" + gradient.name, gradient.record, true);
     }
     for (const HookEvent* hook : trace.all().hooks) {
@@ -146,15 +156,25 @@ struct TensorLists {
 
 }  // namespace
 
-void writeReport(const Trace& trace, const ReportTimes& times, const Path& folder) {
-  if (trace.failure() != nullptr) throw Error(trace.failure()->error);
-  const ResultEvent* const result = trace.result();
-  if (result == nullptr) fail("the run did not finish, so there is nothing to report");
+void createReportFolder(const Path& folder) {
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
   if (failure) throw error("cannot create the folder: {}", failure.message()).inFile(folder.string());
+}
 
-  TensorLists tensors(trace);
+void writeReport(const Trace& trace, const ReportTimes& times, const Path& folder) {
+  if (trace.failure() != nullptr) throw Error(trace.failure()->error);
+  writeReport(trace, times, Json::object(), folder);
+}
+
+void writeReport(const Trace& trace, const ReportTimes& times, const Json& more, const Path& folder) {
+  if (trace.result() == nullptr && trace.failure() == nullptr)
+    fail("the run did not finish, so there is nothing to report");
+  const ResultEvent nothing;
+  const ResultEvent* const result = trace.result() != nullptr ? trace.result() : &nothing;
+  createReportFolder(folder);
+
+  TensorLists tensors(trace, *result);
   Json report = Json::object();
   report["format"] = kFormat;
   report["seconds"] = describe(times);
@@ -162,6 +182,7 @@ void writeReport(const Trace& trace, const ReportTimes& times, const Path& folde
   report["outputs"] = std::move(tensors.outputs);
   report["loss"] = result->loss ? number(*result->loss) : Json();
   report["steps"] = describeSteps(trace);
+  if (!trace.steps().empty() && trace.steps().front().token) report["generated"] = describeGenerated(trace);
   report["gradients"] = std::move(tensors.gradients);
   report["expects"] = describeExpectations(*result);
   report["warnings"] = result->warnings;
@@ -170,6 +191,7 @@ void writeReport(const Trace& trace, const ReportTimes& times, const Path& folde
   report["captures"] = std::move(tensors.captures);
   report["casts"] = describeCasts(trace);
   report["findings"] = Json::array();
+  report.update(more);
 
   // The report goes last: a script that waits for it finds the tensors in place.
   writeArrays(folder / "tensors.npz", tensors.arrays);

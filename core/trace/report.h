@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <vector>
 
 #include "core/base/files.h"
@@ -16,5 +17,10 @@ struct ReportTimes {
 
 /// Writes `report.json` and `tensors.npz` for a run that is done, and creates the folder if it is missing.
 void writeReport(const Trace& trace, const ReportTimes& times, const Path& folder);
+/// With the keys of `more` added. For a run that failed, it writes what came before the failure.
+void writeReport(const Trace& trace, const ReportTimes& times, const nlohmann::ordered_json& more, const Path& folder);
+
+/// Makes the folder if it is missing, so that long work need not end in finding that it cannot be.
+void createReportFolder(const Path& folder);
 
 }  // namespace hookscope

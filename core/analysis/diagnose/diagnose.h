@@ -5,6 +5,7 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "core/analysis/finding.h"
 #include "core/graph/model.h"
@@ -36,5 +37,10 @@ std::optional<DiagnosedRun> diagnose(const std::shared_ptr<const Model>& model, 
 /// A session that cannot run, or is stopped, does not pass.
 Verdict checkAgainstFloat32(const std::shared_ptr<const Model>& model, const Session& session,
                             const std::stop_token& stop = {});
+
+/// The single passes that stand for a session: one for each batch of `[diagnose] batch_size`, or else its first step.
+std::vector<Session> batchesOf(const Model& model, const Session& session);
+/// The same session with every op in float32, whatever the model's own dtypes.
+Session float32Shadow(Session session);
 
 }  // namespace hookscope

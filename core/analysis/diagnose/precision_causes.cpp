@@ -1,0 +1,314 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/analysis/diagnose/causes.h"
+#include "core/analysis/diagnose/wording.h"
+
+namespace hookscope::diagnosis {
+namespace {
+
+/// What a 16-bit dtype did to a tensor.
+struct Damage {
+  int64_t count = 0;
+  int64_t overflowed = 0;
+  double farthest = 0;  ///< Of those that overflowed.
+  int64_t flushed = 0;
+  int64_t blurred = 0;  ///< So far below the normal range that they kept under two digits.
+  double largestLost = 0;
+  /// The element that rounding moved furthest.
+  double before = 0;
+  double after = 0;
+  bool areWhole = true;
+
+  Damage(const Tensor& rounded, const Tensor& exact) {
+    if (!exact.defined() || rounded.shape() != exact.shape() || !isFloat(rounded.dtype())) return;
+    const Tensor own = convert(rounded, DType::Float32).contiguous();
+    const Tensor other = convert(exact, DType::Float32).contiguous();
+    const FloatLimits limits = limitsOf(rounded.dtype());
+    count = own.count();
+    for (int64_t i = 0; i < count; ++i) add(own.data<float>()[i], other.data<float>()[i], limits);
+  }
+
+  bool underflowsWidely() const { return flushed + blurred > 0 && (flushed + blurred) * 100 >= count; }
+
+ private:
+  void add(double x, double y, const FloatLimits& limits) {
+    if (!std::isfinite(y)) return;
+    areWhole = areWhole && y == std::floor(y);
+    if (std::isinf(x)) {
+      ++overflowed;
+      if (std::abs(y) > std::abs(farthest)) farthest = y;
+    } else if (y != 0 && std::abs(y) < 50 * limits.smallestSubnormal && std::abs(x) < limits.smallestNormal) {
+      ++(x == 0 ? flushed : blurred);
+      if (x == 0 || flushed == 0)
+        largestLost = flushed == 1 && x == 0 ? std::abs(y) : std::max(largestLost, std::abs(y));
+    }
+    if (std::abs(x - y) > std::abs(after - before) && std::isfinite(x)) {
+      before = y;
+      after = x;
+    }
+  }
+};
+
+/// One of a call's inputs or results, beside its exact values.
+struct Witness {
+  std::string subject;  ///< `mul reads the buffer mask, where`
+  Tensor values;
+  Tensor exact;
+  Damage damage;
+  bool isResult = false;
+};
+
+std::vector<Witness> witnessesOf(const Study& study, const Call& call) {
+  const Focus focus{call.key, call.place.step};
+  const CloseUp own = study.lab->closeUp(study.session, focus);
+  const CloseUp exact = study.lab->closeUp(float32Shadow(study.session), focus);
+  const std::string name = nameOf(study, call);
+  std::vector<Witness> witnesses;
+  for (size_t i = 0; i < own.cast.size(); ++i) {
+    if (!isLowPrecision(own.cast[i].dtype()) && !isInteger(own.cast[i].dtype())) continue;
+    // An integer is converted inside the op, which rounds it as a cast would.
+    const bool isConverted = isInteger(own.cast[i].dtype()) && isLowPrecision(call.dtype) && own.cast.size() == 1 &&
+                             own.cast[i].count() == call.statistics.count;
+    const Tensor cast = isConverted ? convert(own.cast[i], call.dtype) : own.cast[i];
+    if (cast.dtype() == own.given[i].dtype()) continue;
+    witnesses.push_back({fmt::format("{} reads {} in {}", name, nameOf(study, study.actual->profile, call.reads[i]),
+                                     nameOf(cast.dtype())),
+                         cast,
+                         own.given[i],
+                         {cast, own.given[i]}});
+  }
+  for (size_t i = 0; i < std::min(own.results.size(), exact.results.size()); ++i) {
+    witnesses.push_back({fmt::format("{} answers in {}", name, nameOf(own.results[i].dtype())),
+                         own.results[i],
+                         exact.results[i],
+                         {own.results[i], exact.results[i]},
+                         true});
+  }
+  return witnesses;
+}
+
+std::string share(int64_t some, int64_t count) {
+  if (count == 1) return "its value";
+  return some == count ? fmt::format("all its {} values", count) : fmt::format("{} of its {} values", some, count);
+}
+
+std::string tellOverflow(const Witness& witness) {
+  const Damage& damage = witness.damage;
+  return fmt::format(
+      "{}, which ends at {}. That makes {} infinite; the farthest is {}.", witness.subject,
+      number(limitsOf(witness.values.dtype()).largest), share(damage.overflowed, damage.count),
+      std::abs(damage.farthest) > kSentinel ? fmt::format("{:.5g}", damage.farthest) : number(damage.farthest));
+}
+
+std::string tellUnderflow(const Witness& witness) {
+  const Damage& damage = witness.damage;
+  const std::string effect = damage.flushed > 0
+                                 ? fmt::format("makes {} zero", share(damage.flushed, damage.count))
+                                 : fmt::format("leaves {} hardly a digit", share(damage.blurred, damage.count));
+  return fmt::format("{}, which holds nothing between 0 and {}. That {}; the largest of those is {}.", witness.subject,
+                     number(limitsOf(witness.values.dtype()).smallestSubnormal), effect, number(damage.largestLost));
+}
+
+bool losesWholeNumbers(const Witness& witness) {
+  return witness.damage.areWhole && std::abs(witness.damage.after - witness.damage.before) >= 1 &&
+         isLowPrecision(witness.values.dtype());
+}
+
+std::string tellRounding(const Witness& witness) {
+  const Damage& damage = witness.damage;
+  const double epsilon = limitsOf(isFloat(witness.values.dtype()) ? witness.values.dtype() : DType::Float32).epsilon;
+  if (losesWholeNumbers(witness)) {
+    return fmt::format("{}, which holds every whole number only up to {}, so {:.0f} becomes {:.0f}.", witness.subject,
+                       number(2 / epsilon), damage.before, damage.after);
+  }
+  if (damage.before == damage.after) return witness.subject + ", which is too coarse for it.";
+  return fmt::format("{}, which keeps about {:.0f} digits, so {:.7g} becomes {:.7g}.", witness.subject,
+                     -std::log10(epsilon), damage.before, damage.after);
+}
+
+/// The op on the path that turns the damage into NaN or infinities, or else magnifies it most.
+std::string tellConsequence(const Study& study, CallIndex cause, const Symptom& symptom) {
+  const Profile& profile = study.actual->profile;
+  const std::vector<double> errors = errorsOf(profile, study.shadow->profile);
+  const bool beginsFinite = profile.calls[cause].isFinite();
+  CallIndex worst = kNoCall;
+  double worstGain = 4;
+  for (const CallIndex index : pathTo(study, profile, cause, symptom)) {
+    const Call& call = profile.calls[index];
+    const Call* exact = study.shadow->profile.find(call.key);
+    if (index <= cause || exact == nullptr) continue;
+    const bool turnsBad =
+        call.statistics.nan > exact->statistics.nan || (beginsFinite && call.statistics.inf > exact->statistics.inf);
+    if (turnsBad && profile.calls[cause].statistics.nan == 0)
+      return fmt::format(" From that, {} gets {}.", nameOf(study, call), nonFinite(call.statistics));
+    if (!beginsFinite && call.isFinite() && call.statistics.zeros > exact->statistics.zeros) {
+      return fmt::format(" {} turns the infinities into {}, so no NaN gives the fault away.", nameOf(study, call),
+                         counted(call.statistics.zeros - exact->statistics.zeros, "zero"));
+    }
+    const double gain = errors[index] / (inheritedError(call, errors) + 1e-9);
+    if (beginsFinite && gain > worstGain && errors[index] > study.rules.tolerance / 2) {
+      worst = index;
+      worstGain = gain;
+    }
+  }
+  if (worst == kNoCall) return {};
+  const Call& call = profile.calls[worst];
+  const std::string_view op = canonicalOf(study, call);
+  return fmt::format(" {} then {} an error of {} into one of {}.", nameOf(study, call),
+                     op == "sub" || op == "rsub" || op == "add" ? "cancels nearly equal numbers, which turns" : "turns",
+                     percent(inheritedError(call, errors)), percent(errors[worst]));
+}
+
+/// Of an op's calls, the first that overflows or goes wrong; else the first.
+CallIndex faultyCallOf(const Study& study, SiteId op, const std::vector<double>& errors) {
+  const std::vector<Call>& calls = study.actual->profile.calls;
+  CallIndex chosen = kNoCall;
+  const auto badness = [&](CallIndex i) {
+    return std::pair(calls[i].overflowed > 0, errors[i] > study.rules.tolerance);
+  };
+  for (CallIndex i = 0; i < calls.size(); ++i) {
+    if (calls[i].place.site == op && !calls[i].isEdit() && (chosen == kNoCall || badness(i) > badness(chosen)))
+      chosen = i;
+  }
+  return chosen;
+}
+
+/// The first op that spoils the result by itself. One that only tips it over the tolerance comes last.
+CallIndex firstToSpoil(const Study& study, const std::vector<SiteId>& part, const Widening& widening) {
+  constexpr double kClearly = 1.5;
+  const Profile& profile = study.actual->profile;
+  const std::vector<double> errors = errorsOf(profile, study.shadow->profile);
+  const auto errorWithout = [&](SiteId op) {
+    return widening.errorWithout.contains(op) ? widening.errorWithout.at(op) : 0;
+  };
+  // Where the search ran out of runs, the part may hold ops that are not needed.
+  const bool isMinimal = std::ranges::all_of(part, [&](SiteId op) { return widening.errorWithout.contains(op); });
+  for (const bool needsOverflow : {!isMinimal, false}) {
+    for (const SiteId op : part) {
+      const CallIndex call = faultyCallOf(study, op, errors);
+      if (call == kNoCall) continue;
+      const Call* exact = study.shadow->profile.find(profile.calls[call].key);
+      const bool isMask = exact != nullptr && exact->statistics.min < -1e8 && exact->statistics.max < 1e4;
+      if (profile.calls[call].overflowed > 0 && (!isMask || !needsOverflow)) return call;
+      if (!needsOverflow && errorWithout(op) > kClearly * study.rules.tolerance) return call;
+    }
+  }
+  return faultyCallOf(study, std::ranges::max(part, {}, errorWithout), errors);
+}
+
+/// A hook's edit computes in the dtype that the op before it gives, so widening that op mends the hook.
+CallIndex editThatOverflows(const Study& study, CallIndex call) {
+  const std::vector<Call>& calls = study.actual->profile.calls;
+  for (CallIndex i = call + 1; i < calls.size() && calls[i].isEdit() && calls[call].isFinite(); ++i) {
+    const Call* exact = study.shadow->profile.find(calls[i].key);
+    if (exact != nullptr && calls[i].statistics.inf > exact->statistics.inf) return i;
+  }
+  return call;
+}
+
+Cause causeOfFailure(const Study& study, const FailureEvent& failure) {
+  Finding finding{.kind = "dtype-mismatch",
+                  .place = *failure.place,
+                  .session = study.session,
+                  .path = {failure.place->site},
+                  .pathErrors = {1}};
+  if (const Site& site = study.sites()[finding.place.site]; !site.source.empty()) finding.source = site.source.back();
+  finding.message = fmt::format("The run fails in this precision, though not in float32: {}.", failure.error.message());
+  return {finding};
+}
+
+}  // namespace
+
+std::string inTheEnd(const Symptom& symptom) { return fmt::format(" In the end, {}.", symptom.text); }
+
+std::optional<Cause> causeInGradientRange(const Study& study, const std::vector<SiteId>& ops, const Symptom& symptom) {
+  const Profile& profile = study.actual->profile;
+  const bool isInfinite = symptom.kind == Symptom::Kind::NotFinite;
+  CallIndex blamed = kNoCall;
+  for (auto i = static_cast<CallIndex>(profile.calls.size()); i-- > 0;) {
+    const Flow& flow = profile.calls[i].flow;
+    if (!ops.empty() && std::ranges::count(ops, profile.calls[i].place.site) == 0) continue;
+    if (flow.overflowed > 0 || (!isInfinite && flow.lost > (blamed == kNoCall ? 0 : profile.calls[blamed].flow.lost)))
+      blamed = i;
+    if (blamed == i && (flow.overflowed > 0 || flow.lost > study.rules.tolerance)) break;
+  }
+  if (blamed == kNoCall) return std::nullopt;
+  const Call& call = profile.calls[blamed];
+  const Flow& flow = call.flow;
+  if (flow.overflowed == 0 && flow.lost < study.rules.tolerance / 10) return std::nullopt;
+  Finding finding = findingAt(study, profile, blamed, Phase::Backward, &symptom);
+  const CloseUp closeUp = study.lab->closeUp(study.session, {call.key, call.place.step, Phase::Backward});
+  attachValues(finding, closeUp.gradient, closeUp.exactGradient);
+  const DType dtype = closeUp.gradient.defined() ? closeUp.gradient.dtype() : DType::Float16;
+  const std::string gradient = fmt::format(
+      "The gradient that {} {}", flow.isOfLoss ? "the loss hands to" : "comes back from", nameOf(study, call));
+  if (flow.overflowed > 0) {
+    const Call* exact = study.shadow->profile.find(call.key);
+    finding.kind = "gradient-nan";
+    finding.message = fmt::format("{} reaches {}, and {} ends at {}, so it becomes infinite.", gradient,
+                                  number(std::max(flow.peak, exact != nullptr ? exact->flow.peak : 0)), nameOf(dtype),
+                                  number(limitsOf(dtype).largest));
+  } else {
+    finding.kind = "gradient-underflow";
+    finding.message = fmt::format("{} is at most {}, and {} holds nothing between 0 and {}, so {} of it is lost.",
+                                  gradient, number(flow.lostPeak), nameOf(dtype),
+                                  number(limitsOf(dtype).smallestSubnormal), percent(flow.lost));
+  }
+  finding.message += inTheEnd(symptom);
+  return Cause{finding, blamed};
+}
+
+Cause causeAmong(const Study& study, const std::vector<SiteId>& part, const Widening& widening,
+                 const Symptom& symptom) {
+  const Profile& profile = study.actual->profile;
+  const std::optional<FailureEvent>& failure = study.actual->outcome.failure;
+  CallIndex blamed = part.empty() ? kNoCall : firstToSpoil(study, part, widening);
+  if (failure && (blamed == kNoCall || widening.ops.empty())) return causeOfFailure(study, *failure);
+  if (blamed == kNoCall) {
+    Finding finding = findingAt(study, profile, kNoCall, Phase::Forward, &symptom);
+    finding.kind = "precision-loss";
+    finding.message = "The run takes another way than in float32." + inTheEnd(symptom);
+    return {finding};
+  }
+  blamed = editThatOverflows(study, blamed);
+  const std::vector<Witness> witnesses = witnessesOf(study, profile.calls[blamed]);
+  const auto firstWith = [&](const auto& test) {
+    const auto found = std::ranges::find_if(witnesses, test);
+    return found != witnesses.end() ? &*found : nullptr;
+  };
+  const auto conclude = [&](const char* kind, const Witness* witness, const auto& tell) {
+    Finding finding = findingAt(study, profile, blamed, Phase::Forward, &symptom);
+    finding.kind = kind;
+    finding.message =
+        witness != nullptr ? tell(*witness) : nameOf(study, profile.calls[blamed]) + " loses too much in 16 bits.";
+    finding.message += tellConsequence(study, blamed, symptom) + inTheEnd(symptom);
+    if (witness != nullptr) attachValues(finding, witness->values, witness->exact);
+    return Cause{finding, blamed};
+  };
+
+  // A result may also be infinite because a flushed input divided it.
+  const Witness* flushedInput =
+      firstWith([](const Witness& w) { return !w.isResult && w.damage.underflowsWidely() && w.damage.flushed > 0; });
+  const bool overflows = profile.calls[blamed].overflowed > 0 || flushedInput == nullptr;
+  if (const Witness* witness = firstWith([](const Witness& w) { return w.damage.overflowed > 0; });
+      witness != nullptr && overflows)
+    return conclude("overflow", witness, tellOverflow);
+  const bool isNotFinite = symptom.kind == Symptom::Kind::NotFinite;
+  const Witness* small = firstWith([&](const Witness& w) {
+    return w.damage.underflowsWidely() || (isNotFinite && w.isResult && w.damage.flushed > 0);
+  });
+  if (symptom.isGradient && (small == nullptr || small->damage.flushed == 0)) {
+    if (std::optional<Cause> cause = causeInGradientRange(study, part, symptom)) return *cause;
+  }
+  if (const Witness* whole = firstWith(losesWholeNumbers); whole != nullptr && !whole->isResult)
+    return conclude("precision-loss", whole, tellRounding);
+  if (small != nullptr) return conclude("underflow", small, tellUnderflow);
+  const auto moved = [](const Witness& w) {
+    return std::abs(w.damage.after - w.damage.before) * (w.isResult ? 0.5 : 1);
+  };
+  const char* kind = symptom.kind == Symptom::Kind::Zero ? "gradient-underflow" : "precision-loss";
+  return conclude(kind, witnesses.empty() ? nullptr : &*std::ranges::max_element(witnesses, {}, moved), tellRounding);
+}
+
+}  // namespace hookscope::diagnosis
