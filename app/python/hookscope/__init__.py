@@ -5,10 +5,12 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from hookscope import overrides
 from hookscope.errors import ExportError
-from hookscope.manifest import Note
+from hookscope.generation import export_decode_step
+from hookscope.manifest import Note, Origin
 
-__all__ = ["ExportError", "Note", "export"]
+__all__ = ["ExportError", "Note", "export", "export_decode_step"]
 
 
 def export(
@@ -16,12 +18,16 @@ def export(
     path: str | os.PathLike[str],
     args: Any = (),
     kwargs: Mapping[str, Any] | None = None,
+    *,
+    set_kwargs: Mapping[str, Any] | None = None,
 ) -> list[Note]:
     """Save `model`, as called by `model(*args, **kwargs)`, in a file that Hookscope opens.
 
     The model is exported in the mode that it is in (training or evaluation) and is left as it
     was. The example inputs become the file's default inputs. A PyTorch module gives one `.pt2`
     file; a Paddle layer gives `NAME.json`, `NAME.pdiparams` and `NAME.hookscope.zip`.
+
+    `set_kwargs` bakes other values in for arguments of modules: `{"layers.*.attn.scale": 0.5}`.
 
     Returns notes on what the file cannot hold, which the window shows too.
     Raises `ExportError` if the model cannot be exported; a file already at `path` then stays.
@@ -31,6 +37,8 @@ def export(
     if paddle is not None and isinstance(model, paddle.nn.Layer):
         from hookscope.paddlepaddle.exporter import export_layer
 
+        if set_kwargs:
+            raise ExportError("set_kwargs is for PyTorch. Change the value where it is passed.")
         return export_layer(model, path, args, kwargs)
 
     torch = sys.modules.get("torch")
@@ -41,4 +49,4 @@ def export(
 
     from hookscope.pytorch.exporter import export_module
 
-    return export_module(model, path, args, kwargs)
+    return export_module(model, path, args, kwargs, Origin(set=overrides.spell(set_kwargs)))
