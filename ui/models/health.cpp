@@ -11,7 +11,6 @@ namespace {
 // Nearly every 16-bit op flushes a few values, which harms nothing.
 constexpr double kFlushedShare = 0.01;
 constexpr double kNearLimitShare = 0.5;
-constexpr double kSmallestMaskFill = 1e4;
 
 auto fingerprintOf(const TensorRecord& record) {
   const Statistics& s = record.statistics;
@@ -56,34 +55,14 @@ Trouble troubleOfLoss(const CastLoss& loss, int64_t count, DType dtype, bool isM
 
 }  // namespace
 
-bool looksMasked(const TensorRecord& record) {
-  const Statistics& s = record.statistics;
-  if (!isFloat(record.dtype) || s.min > -kSmallestMaskFill) return false;
-  const bool isPlainMask = s.max <= 0 && s.smallestMagnitude == -s.min;
-  return isPlainMask || (s.min <= -0.99 * limitsOf(record.dtype).largest && s.max < -s.min / 10);
-}
-
 double unmaskedPeak(const TensorRecord& record) {
   return looksMasked(record) ? std::max(record.statistics.max, 0.0) : record.statistics.absMax();
-}
-
-void addMagnitudes(Statistics& all, const Statistics& one) {
-  all.count += one.count;
-  all.nan += one.nan;
-  all.inf += one.inf;
-  all.zeros += one.zeros;
-  all.norm = std::hypot(all.norm, one.norm);
-  all.max = std::max(all.max, one.absMax());
 }
 
 Statistics magnitudesOf(const std::vector<const TensorRecord*>& records) {
   Statistics all;
   for (const TensorRecord* record : records) addMagnitudes(all, record->statistics);
   return all;
-}
-
-double rootMeanSquare(const Statistics& statistics) {
-  return statistics.finite() > 0 ? statistics.norm / std::sqrt(static_cast<double>(statistics.finite())) : 0;
 }
 
 Mark markOfNonFinite(const Statistics& statistics) {

@@ -4,7 +4,7 @@
 #include <set>
 #include <tuple>
 
-#include "core/trace/events.h"
+#include "core/trace/magnitudes.h"
 #include "ui/theme/marks.h"
 
 namespace hookscope::ui {
@@ -19,15 +19,10 @@ struct Trouble {
   explicit operator bool() const { return mark != Mark::None; }
 };
 
-/// True for zeros and one large negative number, and for anything that holds its dtype's lowest value.
-bool looksMasked(const TensorRecord& record);
 /// The largest finite magnitude, not counting a mask's.
 double unmaskedPeak(const TensorRecord& record);
 
-/// Adds a tensor to `all` as if they were one: its counts, its norm, and in `max` its largest magnitude.
-void addMagnitudes(Statistics& all, const Statistics& one);
 Statistics magnitudesOf(const std::vector<const TensorRecord*>& records);
-double rootMeanSquare(const Statistics& statistics);
 /// Mark::None if all are finite.
 Mark markOfNonFinite(const Statistics& statistics);
 

@@ -1,1 +1,0 @@
-// Filled by the sources of this folder.
