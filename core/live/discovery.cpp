@@ -16,7 +16,7 @@ namespace {
 constexpr off_t kMostAnnouncementBytes = 1 << 16;
 
 std::optional<RunningJob> announcedIn(const Path& file) {
-  struct stat status {};
+  struct stat status{};
   if (::lstat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > kMostAnnouncementBytes) {
     return std::nullopt;
   }
@@ -38,7 +38,7 @@ Path jobsDirectory() {
 }
 
 std::vector<RunningJob> findJobs(const Path& directory) {
-  struct stat status {};
+  struct stat status{};
   if (::lstat((directory.has_filename() ? directory : directory.parent_path()).c_str(), &status) != 0) {
     if (errno == ENOENT) return {};
     throw systemError(directory, "look for jobs");

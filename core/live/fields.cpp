@@ -94,7 +94,8 @@ const Json::array_t& Fields::list(std::string_view key) const {
 Shape Fields::shape(std::string_view key) const {
   Shape sizes;
   for (const Json& size : list(key)) {
-    if (!isCount(size, INT64_MAX) || sizes.size() == kMostAxes) fail("\"{}\" must list at most {} sizes", key, kMostAxes);
+    if (!isCount(size, INT64_MAX) || sizes.size() == kMostAxes)
+      fail("\"{}\" must list at most {} sizes", key, kMostAxes);
     sizes.push_back(size.get<int64_t>());
   }
   elementCount(sizes);

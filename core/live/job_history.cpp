@@ -60,7 +60,9 @@ std::shared_ptr<const std::vector<EventPtr>> castsToCarry(const std::vector<cons
   return carried;
 }
 
-bool haveSameNames(const SiteTree& a, const SiteTree& b) { return std::ranges::equal(a, b, {}, &Site::name, &Site::name); }
+bool haveSameNames(const SiteTree& a, const SiteTree& b) {
+  return std::ranges::equal(a, b, {}, &Site::name, &Site::name);
+}
 
 }  // namespace
 
@@ -70,7 +72,8 @@ void JobHistory::add(const Frame& frame, KeptFrame kept) {
   static const SiteTree none;
   Message message = decode(frame, model_ ? model_->sites() : none);
   if (auto* hello = std::get_if<Hello>(&message.body)) return greet(message.rank, std::move(*hello));
-  if (const auto* refusal = std::get_if<Refusal>(&message.body)) fail("the job refused a command: {}", refusal->message);
+  if (const auto* refusal = std::get_if<Refusal>(&message.body))
+    fail("the job refused a command: {}", refusal->message);
   if (message.body.index() == 0 || strangers_.contains(message.rank)) return;
   if (!ranks_.contains(message.rank)) fail("rank {} sent a message before its hello", message.rank);
 

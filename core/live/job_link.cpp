@@ -112,7 +112,8 @@ class JobLink::Reader {
   }
 
   void wait() const {
-    std::array<pollfd, 2> events{{{owner_.wakeUp_.descriptor(), POLLIN}, {source_ ? source_->descriptor() : -1, POLLIN}}};
+    std::array<pollfd, 2> events{
+        {{owner_.wakeUp_.descriptor(), POLLIN}, {source_ ? source_->descriptor() : -1, POLLIN}}};
     ::poll(events.data(), events.size(), source_ || isStale_ ? static_cast<int>(kSnapshotInterval.count()) : -1);
     eventfd_t ignored = 0;
     ::eventfd_read(owner_.wakeUp_.descriptor(), &ignored);

@@ -48,7 +48,7 @@ class Tail : public std::enable_shared_from_this<Tail> {
 
  private:
   void measure() {
-    struct stat status {};
+    struct stat status{};
     if (::fstat(file_.descriptor(), &status) != 0) throw systemError(path_, "read");
     if (static_cast<uint64_t>(status.st_size) < offset_) {
       throw Error("the recording was overwritten").withHint("Open it again to see the new one.");

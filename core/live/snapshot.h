@@ -26,7 +26,7 @@ struct RankStatus {
   int64_t dropped = 0;
   std::optional<Fault> fault;
   std::optional<SavedFault> saved;
-  EventPtr pause;  ///< A PauseEvent while it waits.
+  EventPtr pause;           ///< A PauseEvent while it waits.
   int64_t pauseNumber = 0;  ///< It rises with each pause of any rank, and with each edit.
   StepCurves curves;
 };

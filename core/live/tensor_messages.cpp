@@ -48,7 +48,8 @@ std::shared_ptr<const KeptTensor> valuesOf(const Fields& tensor, const TensorRec
   if (span.size() != 2 || !span[0].is_number_unsigned() || span[1] != size) {
     fail("\"values\" must be an offset and the size {}", size);
   }
-  return std::make_shared<SentTensor>(StoredTensor{record.dtype, record.shape, payload.slice(span[0].get<size_t>(), size)});
+  return std::make_shared<SentTensor>(
+      StoredTensor{record.dtype, record.shape, payload.slice(span[0].get<size_t>(), size)});
 }
 
 /// Reads the tensors of one message, and what refers to them.

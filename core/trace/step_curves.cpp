@@ -103,6 +103,7 @@ const Curve::Stretch* Curve::at(int step) const {
 }
 
 void StepCurves::addStep(const StepEvent& step, bool isSupplement) {
+  if (steps == 0) firstStep = step.step;
   steps += !isSupplement;
   skippedSteps += step.skipped;
   if (!isSupplement) last = step;
@@ -143,7 +144,7 @@ void StepCurves::addSites(int step, const std::vector<EventPtr>& events) {
 }
 
 StepCurves StepCurves::narrowedTo(SiteId site) const {
-  StepCurves copy{room, steps, skippedSteps, last, loss, gradientNorm, scale, skips, hooks};
+  StepCurves copy{room, steps, skippedSteps, firstStep, last, loss, gradientNorm, scale, skips, hooks};
   if (outputs.contains(site)) copy.outputs[site] = outputs.at(site);
   if (gradients.contains(site)) copy.gradients[site] = gradients.at(site);
   return copy;

@@ -59,6 +59,7 @@ struct StepCurves {
   size_t room = kMostStretches;  ///< For each curve.
   int64_t steps = 0;
   int64_t skippedSteps = 0;
+  int firstStep = 0;
   StepEvent last;
   Curve loss;
   Curve gradientNorm;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ui/models/job_text.h"
 #include "ui/widgets/form.h"
 
 namespace hookscope::ui {
@@ -58,6 +59,22 @@ void addOfRun(std::vector<Notice>& notices, const Trace& trace) {
   }
 }
 
+void addOfJob(std::vector<Notice>& notices, const live::JobSnapshot& job, const Session& session) {
+  if (job.failure) notices.push_back({Level::Error, describe(*job.failure)});
+  if (const std::vector<int> ranks = job.firstWrongRanks(); !ranks.empty()) {
+    const live::Fault& fault = *job.ranks.at(ranks.front()).fault;
+    notices.push_back({Level::Error, (firstFaultOf(job) + ".\n" + toQt(fault.message)).trimmed(), fault.site});
+  }
+  for (const HookSpec& hook : session.hooks) {
+    if (const std::optional<Error> error = job.errorOf(hook)) {
+      const QString text =
+          QObject::tr("The job has switched hook \"%1\" off: %2").arg(toQt(hook.name), describe(*error));
+      notices.push_back({Level::Warning, text, kNoSite, hook.id});
+    }
+  }
+  for (const std::string& note : job.notes) notices.push_back({Level::Note, toQt(note)});
+}
+
 }  // namespace
 
 Notice::Level levelOf(const Agreement& agreement) {
@@ -89,6 +106,7 @@ std::vector<Notice> gatherNotices(Workspace& workspace) {
   std::vector<Notice> notices;
   if (!workspace.model()) return notices;
   addOfRun(notices, *workspace.view().trace());
+  if (const auto& job = workspace.view().job()) addOfJob(notices, *job, workspace.session());
   addOfSession(notices, workspace.session(), workspace.check());
   addOfModel(notices, *workspace.model(), workspace.session().backward.has_value());
   if (const std::optional<Agreement>& agreement = workspace.agreement()) {

@@ -102,7 +102,8 @@ void Overview::readCall(const CallEvent& call) {
       if (outline_->is(child, SiteKind::Value) && next < outputs.size()) facts_[child].output = outputs[next++];
     }
   }
-  Trouble trouble = read_.judge.judge(call, kind);
+  // A job tells of no ops, so its modules answer for the infinities that they give out.
+  Trouble trouble = read_.judge.judge(call, state_.isJob() ? SiteKind::Op : kind);
   // Attention makes its own mask inside. An infinity that does harm there shows as a NaN, or in the op's result.
   const bool isInsideComposite = kind == SiteKind::Op && outline_->sites()[site].plainType.empty();
   if (isInsideComposite && trouble.mark == Mark::Infinity) trouble = {};

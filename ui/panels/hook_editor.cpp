@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "core/hooks/check.h"
+#include "core/live/snapshot.h"
 #include "ui/theme/marks.h"
 #include "ui/widgets/call_editor.h"
 #include "ui/widgets/code_edit.h"
@@ -85,6 +86,21 @@ HookEditor::HookEditor(Workspace& workspace)
   connect(&workspace_.view(), &ViewState::selectionChanged, this, &HookEditor::refreshCall);
   connect(&workspace_.runs(), &RunController::finished, this, &HookEditor::refresh);
   connect(&workspace_.runs(), &RunController::paused, this, &HookEditor::refreshCall);
+  connect(&workspace_.view(), &ViewState::jobChanged, this, &HookEditor::followJob);
+  connect(&workspace_.view(), &ViewState::traceGrew, this, &HookEditor::followJob);
+}
+
+void HookEditor::followJob() {
+  const ViewState& view = workspace_.view();
+  if (!view.isJob() || !hook()) return;
+  const std::optional<Error> error = errorInLastRun();
+  QString state = QString::number(view.job()->isLive()) + (error ? toQt(error->message()) : QString());
+  // The call's args and kwargs come a step after its site is selected.
+  if (const SiteId site = view.selection().site; site != kNoSite && !view.trace()->at(site).calls.empty()) {
+    const CallEvent& call = *view.trace()->at(site).calls.front();
+    state += QString(" %1 %2").arg(call.args.items.size()).arg(call.kwargs.items.size());
+  }
+  if (std::exchange(jobShown_, state) != state) refresh();
 }
 
 void HookEditor::showHook(HookId id) {
@@ -122,6 +138,7 @@ QCheckBox* HookEditor::flagField(bool HookSpec::* member, const QString& key, co
 }
 
 std::optional<Error> HookEditor::errorInLastRun() const {
+  if (const auto& job = workspace_.view().job()) return job->errorOf(*hook());
   const FailureEvent* failure = workspace_.view().trace()->failure();
   // Once the hook has changed, the span would mark the wrong text.
   return failure && workspace_.showsCurrentRun() ? ownErrorOf(*hook(), failure->error) : std::nullopt;
@@ -166,13 +183,17 @@ void HookEditor::refreshCall() {
   call_->setParts(std::move(parts));
 
   QString remark;
-  if (hidden > 0 && spec->kind == HookKind::Pre) {
+  const auto& job = workspace_.view().job();
+  if (job && !job->isLive()) {
+    remark = tr("No job hears changes. Save the session to use it with hookscope.attach(model, session=…).");
+  } else if (hidden > 0 && spec->kind == HookKind::Pre) {
     remark = tr("Turn on with_kwargs to reach its %1.").arg(formatCount(hidden, "kwarg"));
   } else if (spec->kind == HookKind::Pre && !signatureOf(graph, shown.site).isExact) {
     remark = tr("The file has no signature for this module, so args are the tensors that enter it.");
   } else if (spec->kind == HookKind::StateDict) {
-    remark = tr("It runs on each weight under its site when they are saved. The Weights tab shows the result.");
-  } else if (spec->kind == HookKind::Gradient && !workspace_.session().backward) {
+    remark = job ? tr("It runs on each weight under its site when the job calls state_dict().")
+                 : tr("It runs on each weight under its site when they are saved. The Weights tab shows the result.");
+  } else if (spec->kind == HookKind::Gradient && !job && !workspace_.session().backward) {
     remark = tr("There is no loss, so this hook is never called. Press Backward to set one.");
   }
   showText(*remark_, remark);

@@ -43,9 +43,12 @@ class HookEditor : public QWidget {
   std::optional<Error> errorInLastRun() const;
   void refresh();
   void refreshCall();
+  void followJob();
 
   Workspace& workspace_;
   HookId id_ = 0;
+  /// What of a job's state is on show, so that its steps do not disturb typing.
+  QString jobShown_;
   std::vector<TextField> texts_;
   std::vector<FlagField> flags_;
   QComboBox* kind_;

@@ -9,6 +9,7 @@
 #include <QVBoxLayout>
 #include <algorithm>
 
+#include "core/live/snapshot.h"
 #include "ui/panels/hook_editor.h"
 #include "ui/theme/marks.h"
 #include "ui/theme/theme.h"
@@ -88,6 +89,7 @@ HooksPanel::HooksPanel(Workspace& workspace)
   connect(&workspace_, &Workspace::sessionChanged, this, &HooksPanel::refresh);
   connect(&workspace_, &Workspace::hookAttached, this, &HooksPanel::showHook);
   connect(&workspace_.view(), &ViewState::traceGrew, this, &HooksPanel::refreshCounts);
+  connect(&workspace_.view(), &ViewState::jobChanged, this, &HooksPanel::refreshCounts);
   refresh();
 }
 
@@ -187,7 +189,11 @@ void HooksPanel::refreshCounts() {
     QString calls = formatCount(workspace_.view().trace()->callsOf(hook.id));
     if (hook.kind == HookKind::StateDict) calls = tr("on save");
     if (!hook.enabled) calls = tr("off");
-    if (workspace_.check().hooks.at(hook.id).error) calls = tr("left out");
+    const HookCheck& checked = workspace_.check().hooks.at(hook.id);
+    const auto& job = workspace_.view().job();
+    const std::optional<Error> error = job && !checked.error ? job->errorOf(hook) : checked.error;
+    if (error) calls = checked.error ? tr("left out") : tr("failed");
+    if (job) fillRow(*list_->topLevelItem(i), hook, {checked.sites, error});
     list_->topLevelItem(i)->setText(Calls, calls);
   }
 }

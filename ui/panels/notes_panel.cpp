@@ -27,6 +27,7 @@ NotesPanel::NotesPanel(Workspace& workspace) : workspace_(workspace) {
   connect(this, &QListWidget::activated, this, &NotesPanel::choose);
   connect(&workspace_, &Workspace::sessionChanged, this, &NotesPanel::refresh);
   connect(&workspace_, &Workspace::activityChanged, this, &NotesPanel::refresh);
+  connect(&workspace_.view(), &ViewState::jobChanged, this, &NotesPanel::refresh);
   connect(&workspace_.runs(), &RunController::finished, this, &NotesPanel::refresh);
   connect(&workspace_.runs(), &RunController::paused, this, &NotesPanel::refresh);
 }

@@ -7,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "core/hooks/check.h"
+#include "core/live/snapshot.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/call_editor.h"
 #include "ui/widgets/code_edit.h"
@@ -73,7 +74,7 @@ PausedPanel::PausedPanel(Workspace& workspace)
 
 void PausedPanel::apply(bool thenResume) {
   const std::string statements = call_->statements().value();
-  if (!workspace_.runs().currentPause()) return;
+  if (workspace_.runs().state() != RunController::State::Paused) return;
   if (!trimmed(statements).empty()) {
     isApplying_ = true;
     workspace_.runs().editPausedCall(statements, thenResume);
@@ -90,6 +91,8 @@ void PausedPanel::showPause() {
   place_->setText(tr("Paused %1").arg(placeOfPause(model.sites(), pause)));
 
   QStringList cause{pause.place.phase == Phase::Forward ? tr("Forward pass") : tr("Backward pass")};
+  if (const auto& job = workspace_.view().job(); job && job->info.ranks > 1)
+    cause << tr("rank %1").arg(pause.place.rank);
   if (!site.type.empty()) cause << toQt(site.type);
   if (!pause.hook.empty()) cause << tr("stopped by \"%1\"").arg(toQt(pause.hook));
   cause_->setText(cause.join(" · "));

@@ -6,12 +6,27 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ui/models/health.h"
+#include "core/live/snapshot.h"
+#include "ui/models/curve_plot.h"
 #include "ui/theme/format.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/chart.h"
 
 namespace hookscope::ui {
+namespace {
+
+constexpr int kMeasureRole = Qt::UserRole;
+constexpr int kHookRole = Qt::UserRole + 1;
+/// More lines than this cannot be told apart. The rank on show and those with a fault of their own are always drawn.
+constexpr int kMostRanksDrawn = 8;
+
+template <class Key>
+const MagnitudeCurves* findIn(const std::map<Key, MagnitudeCurves>& all, const Key& key) {
+  const auto found = all.find(key);
+  return found == all.end() ? nullptr : &found->second;
+}
+
+}  // namespace
 
 StepsPanel::StepsPanel(ViewState& state, QWidget* parent)
     : QWidget(parent),
@@ -26,7 +41,8 @@ StepsPanel::StepsPanel(ViewState& state, QWidget* parent)
   measures_->setObjectName("measure");
   measures_->setAccessibleName("What to plot");
   measures_->setMinimumContentsLength(16);
-  measures_->addItems({"Loss", "Gradient norm", "Loss scale"});
+  summary_->setObjectName("steps-summary");
+  summary_->setMinimumWidth(1);
   bar->addWidget(measures_);
   bar->addWidget(summary_);
   bar->addWidget(chart_->createLegend(), 1);
@@ -35,26 +51,33 @@ StepsPanel::StepsPanel(ViewState& state, QWidget* parent)
   chart_->setDescriber([this](double x) { return describe(x); });
 
   connect(measures_, &QComboBox::currentIndexChanged, this, [this] {
+    isChosenByUser_ = true;
     refresh_.now();
     chart_->resetZoomOfY();
   });
-  connect(chart_, &Chart::clicked, this, [this](double x) {
-    if (const HookStep* step = hookStepAt(x)) state_.select({step->peakSite});
+  connect(chart_, &Chart::clicked, this, &StepsPanel::choose);
+  connect(chart_, &Chart::stepped, this, [this](int direction) {
+    if (state_.isJob() && state_.job()->shown)
+      emit state_.stepRequested(shownRank(), state_.job()->shown->step + direction);
   });
   connect(chart_, &Chart::menuRequested, this, [this](double x, const QPoint& where) {
-    if (const HookStep* step = hookStepAt(x)) emit state_.siteMenuRequested(step->peakSite, where);
+    if (const SiteId site = peakSiteAt(x); site != kNoSite) emit state_.siteMenuRequested(site, where);
   });
   connect(&state, &ViewState::modelChanged, chart_, &Chart::resetZoom);
   connect(&state, &ViewState::traceReset, this, [this] {
     // The same trace has only moved on to its next step, and keeps its hooks' events.
     if (std::exchange(traceRead_, state_.trace()) != state_.trace()) {
-      hooks_.clear();
+      ofRun_ = {};
       hooksRead_ = 0;
     }
-    refresh_.soon();
+    if (!state_.isJob()) refresh_.soon();
   });
-  connect(&state, &ViewState::traceGrew, this,
-          [this] { state_.trace()->state() == Trace::State::Running ? refresh_.soon() : refresh_.now(); });
+  connect(&state, &ViewState::traceGrew, this, [this] {
+    if (!state_.isJob()) state_.trace()->state() == Trace::State::Running ? refresh_.soon() : refresh_.now();
+  });
+  connect(&state, &ViewState::jobChanged, this, [this] {
+    if (isVisible()) refresh_.now();
+  });
   traceRead_ = state.trace();
   rebuild();
 }
@@ -64,118 +87,198 @@ void StepsPanel::changeEvent(QEvent* event) {
   QWidget::changeEvent(event);
 }
 
-void StepsPanel::readHooks() {
-  for (const auto& events = state_.trace()->all().hooks; hooksRead_ < events.size(); ++hooksRead_) {
-    const HookEvent& event = *events[hooksRead_];
-    for (const Capture& capture : event.captures) {
-      if (!isFloat(capture.handed.dtype) || looksMasked(capture.handed)) continue;
-      HookStep& step = hooks_[toQt(event.name)][event.place.step];
-      if (capture.handed.statistics.absMax() >= step.magnitudes.max) step.peakSite = event.place.site;
-      addMagnitudes(step.magnitudes, capture.handed.statistics);
-    }
+void StepsPanel::showEvent(QShowEvent* /*event*/) {
+  if (state_.isJob()) refresh_.now();
+}
+
+void StepsPanel::readTrace() {
+  const std::vector<StepEvent>& steps = state_.trace()->steps();
+  const std::vector<const HookEvent*>& hooks = state_.trace()->all().hooks;
+  while (ofRun_.steps < std::ssize(steps)) {
+    const StepEvent& step = steps[ofRun_.steps];
+    const size_t first = hooksRead_;
+    while (hooksRead_ < hooks.size() && hooks[hooksRead_]->place.step <= step.step) ++hooksRead_;
+    ofRun_.addHooks(step.step, std::span(hooks).subspan(first, hooksRead_ - first));
+    ofRun_.addStep(step);
   }
 }
 
+int StepsPanel::shownRank() const {
+  const live::JobSnapshot& job = *state_.job();
+  return job.ranks.contains(job.query.rank) ? job.query.rank : job.ranks.begin()->first;
+}
+
+const StepCurves& StepsPanel::curves() const {
+  return state_.isJob() ? state_.job()->ranks.at(shownRank()).curves : ofRun_;
+}
+
+StepsPanel::Measure StepsPanel::measure() const {
+  return static_cast<Measure>(measures_->currentData(kMeasureRole).toInt());
+}
+
+const MagnitudeCurves* StepsPanel::magnitudesIn(const StepCurves& curves) const {
+  if (measure() == Hook) return findIn(curves.hooks, measures_->currentData(kHookRole).toString().toStdString());
+  if (measure() < Output || !state_.isJob()) return nullptr;
+  return findIn(measure() == Output ? curves.outputs : curves.gradients, state_.job()->query.site);
+}
+
+const Curve* StepsPanel::curveIn(const StepCurves& curves) const {
+  if (measure() == Loss) return &curves.loss;
+  if (measure() == GradientNorm) return &curves.gradientNorm;
+  if (measure() == LossScale) return &curves.scale;
+  const MagnitudeCurves* magnitudes = magnitudesIn(curves);
+  return magnitudes ? &magnitudes->largest : nullptr;
+}
+
 void StepsPanel::listMeasures() {
-  QStringList names;
-  for (const HookSummary& hook : state_.trace()->hookSummaries()) names << toQt(hook.name);
-  QStringList listed;
-  for (int i = FirstHook; i < measures_->count(); ++i) listed << measures_->itemData(i).toString();
-  if (names == listed) return;
+  const StepCurves& all = curves();
+  std::vector<std::tuple<QString, Measure, QString>> items;
+  const bool hasLoss = !all.loss.stretches().empty();
+  const bool hasNorm = !all.gradientNorm.stretches().empty() || all.skippedSteps > 0;
+  if (hasLoss) items.emplace_back("Loss", Loss, QString());
+  if (hasNorm) items.emplace_back("Gradient norm", GradientNorm, QString());
+  if (hasLoss) items.emplace_back("Loss scale", LossScale, QString());
+  QStringList hooks;
+  if (state_.isJob()) {
+    items.emplace_back("Output of the selection", Output, QString());
+    items.emplace_back("Gradient of the selection", Gradient, QString());
+    for (const live::HookInForce& hook : state_.job()->hooks) hooks << toQt(hook.spec.name);
+    for (const auto& [name, magnitudes] : all.hooks) hooks << toQt(name);
+    hooks.removeDuplicates();
+  } else {
+    for (const HookSummary& hook : state_.trace()->hookSummaries()) hooks << toQt(hook.name);
+  }
+  for (const QString& name : hooks) items.emplace_back("Hook: " + name, Hook, name);
+
+  bool isListed = std::ssize(items) == measures_->count();
+  for (int i = 0; isListed && i < measures_->count(); ++i) isListed = measures_->itemText(i) == std::get<0>(items[i]);
+  if (isListed) return;
   const QSignalBlocker quiet(measures_);
-  const QString chosen = measures_->currentText();
-  while (measures_->count() > FirstHook) measures_->removeItem(FirstHook);
-  for (const QString& name : names) measures_->addItem("Hook: " + name, name);
+  const QString chosen = isChosenByUser_ ? measures_->currentText() : QString();
+  measures_->clear();
+  for (const auto& [text, kind, hook] : items) {
+    measures_->addItem(text, static_cast<int>(kind));
+    measures_->setItemData(measures_->count() - 1, hook, kHookRole);
+  }
   measures_->setCurrentIndex(std::max(0, measures_->findText(chosen)));
 }
 
 void StepsPanel::rebuild() {
   const Trace* trace = state_.trace();
-  if (!trace || trace->steps().empty()) {
-    summary_->clear();
-    note_->setText("Set a loss and a number of training steps under Set-up. Each step then shows here as it ends.");
-    chart_->setData({.x = chart_->data().x});
-    return;
-  }
-  readHooks();
-  listMeasures();
-  const std::vector<StepEvent>& steps = trace->steps();
-  ChartData data{.x = {-0.5, steps.back().steps - 0.5}, .axis = ChartData::Axis::Counts};
-  measures_->currentIndex() < FirstHook ? plotSteps(data) : plotHook(data);
-  const bool isEmpty = data.series.back().points.empty() && data.markers.empty();
-  note_->setText(isEmpty && measures_->currentIndex() >= FirstHook
-                     ? "This hook has captured no floats. Turn it on and set its capture to “stats”."
-                     : "");
-  int skipped = 0;
-  for (const StepEvent& step : steps) {
-    if (step.skipped) data.markers.push_back({QPointF(step.step, INFINITY), Mark::Overflow});
-    skipped += step.skipped;
-  }
-  summary_->setText(QString("%1 of %2").arg(formatCount(std::ssize(steps)), formatCount(steps.back().steps, "step")) +
-                    (skipped > 0 ? QString(", %1 skipped").arg(skipped) : "") + " · loss " +
-                    formatNumber(steps.back().loss));
+  if (trace && !state_.isJob()) readTrace();
+  const StepCurves& all = curves();
+  if (all.steps > 0) listMeasures();
+  measures_->setHidden(measures_->count() == 0);
+  summary_->setText(summary());
+  ChartData data{.x = chart_->data().x};
+  if (all.steps > 0 && measures_->count() > 0) plot(data);
+  const auto isEmpty = [](const ChartSeries& series) { return series.points.empty(); };
+  note_->setText(std::ranges::all_of(data.series, isEmpty) && data.markers.empty() ? whyEmpty() : QString());
   chart_->setData(std::move(data));
-  chart_->setPaused(trace->currentPause() ? std::optional<double>(trace->currentPause()->place.step) : std::nullopt);
+
+  const live::ShownStep* shown = state_.isJob() && state_.job()->query.step ? state_.job()->shown.get() : nullptr;
+  chart_->setSelected(shown ? std::optional(Span{shown->step - 0.5, shown->step + 0.5}) : std::nullopt);
+  const PauseEvent* pause = trace && !state_.isJob() ? trace->currentPause() : nullptr;
+  chart_->setPaused(pause ? std::optional<double>(pause->place.step) : std::nullopt);
 }
 
-void StepsPanel::plotSteps(ChartData& data) const {
-  const int measure = measures_->currentIndex();
-  ChartSeries series{measures_->currentText().toLower(), ChartSeries::Style::Line, colours().accent};
-  for (const StepEvent& step : state_.trace()->steps()) {
-    const double value = measure == Loss ? step.loss : (measure == LossScale ? step.scale : step.gradientNorm);
-    if (!std::isfinite(value)) {
-      if (!step.skipped)
-        data.markers.push_back({QPointF(step.step, INFINITY), std::isnan(value) ? Mark::Nan : Mark::Infinity});
-    } else if (measure != Loss && value <= 0) {
-      data.markers.push_back({QPointF(step.step, -INFINITY), Mark::Zero});
-    } else {
-      series.points << QPointF(step.step, value);
+void StepsPanel::plot(ChartData& data) const {
+  using Style = ChartSeries::Style;
+  const StepCurves& own = curves();
+  const bool isLog = measure() != Loss;
+  data.axis = ChartData::Axis::Counts;
+  data.x = {own.firstStep - 0.5, std::max(own.last.steps, own.last.step + 1) - 0.5};
+  const auto draw = [&](const StepCurves& from, const QString& name, const QColor& colour) {
+    const Curve* curve = curveIn(from);
+    if (!curve) return;
+    data.addLineWithDots({name, Style::Line, colour, pointsOf(*curve, isLog)});
+    markFlaws(data, *curve, isLog);
+  };
+  if (state_.isJob() && state_.job()->ranks.size() > 1) {
+    int drawn = 0;
+    for (const auto& [number, rank] : state_.job()->ranks) {
+      if (rank.curves.steps == 0) continue;
+      data.x = {std::min(data.x.low, rank.curves.firstStep - 0.5), std::max(data.x.high, rank.curves.last.step + 0.5)};
+      const bool standsOut = number == shownRank() || (rank.fault && rank.fault->isOwn && drawn < 2 * kMostRanksDrawn);
+      if (drawn >= kMostRanksDrawn && !standsOut) continue;
+      draw(rank.curves, QString("rank %1").arg(number), colourOfRank(number));
+      ++drawn;
     }
+  } else {
+    const MagnitudeCurves* magnitudes = magnitudesIn(own);
+    if (magnitudes)
+      data.series = {{"RMS", Style::DashedLine, colours().muted, pointsOf(magnitudes->rootMeanSquare, true)}};
+    draw(own, magnitudes ? "largest |x|" : measures_->currentText().toLower(), colours().accent);
   }
-  data.addLineWithDots(series);
-  measure == Loss ? data.fitY() : data.fitLogY();
+  if (curveIn(own)) markSkips(data, own.skips);
+  isLog ? data.fitLogY() : data.fitY();
 }
 
-void StepsPanel::plotHook(ChartData& data) const {
-  ChartSeries typical{"RMS", ChartSeries::Style::DashedLine, colours().muted};
-  ChartSeries largest{"largest |x|", ChartSeries::Style::Line, colours().accent};
-  if (const auto hook = hooks_.find(measures_->currentData().toString()); hook != hooks_.end()) {
-    for (const auto& [step, seen] : hook->second) {
-      const Statistics& s = seen.magnitudes;
-      if (s.finite() < s.count) {
-        data.markers.push_back({QPointF(step, INFINITY), markOfNonFinite(s)});
-      } else if (s.max == 0) {
-        data.markers.push_back({QPointF(step, -INFINITY), Mark::Zero});
-      }
-      if (s.max == 0) continue;
-      typical.points << QPointF(step, rootMeanSquare(s));
-      largest.points << QPointF(step, s.max);
-    }
+QString StepsPanel::whyEmpty() const {
+  if (curves().steps == 0) {
+    return state_.isJob()
+               ? "Each call of the job's model shows here as a step."
+               : "Set a loss and a number of training steps under Set-up. Each step then shows here as it ends.";
   }
-  data.series = {typical};
-  data.addLineWithDots(largest);
-  data.fitLogY();
+  if (measures_->count() == 0) return "These steps have no loss. Attach a hook to plot what it sees in each.";
+  if (measure() == Hook) return "This hook has captured no floats. Turn it on and set its capture to “stats”.";
+  if (measure() == Gradient)
+    return "No gradient of the selection has come. Select a module or a parameter in the tree.";
+  return "No float output of the selection has come. Select a module in the tree.";
 }
 
-const StepsPanel::HookStep* StepsPanel::hookStepAt(double x) const {
-  const auto hook = hooks_.find(measures_->currentData().toString());
-  if (hook == hooks_.end()) return nullptr;
-  const auto step = hook->second.find(static_cast<int>(std::lround(x)));
-  return step == hook->second.end() ? nullptr : &step->second;
+QString StepsPanel::summary() const {
+  const StepCurves& all = curves();
+  if (all.steps == 0) return {};
+  const QString skipped = all.skippedSteps > 0 ? ", " + formatCount(all.skippedSteps) + " skipped" : "";
+  if (!state_.isJob()) {
+    return QString("%1 of %2").arg(formatCount(all.steps), formatCount(all.last.steps, "step")) + skipped +
+           (all.last.hasLoss ? " · loss " + formatNumber(all.last.loss) : "");
+  }
+  const int64_t dropped = state_.job()->ranks.at(shownRank()).dropped;
+  return formatCount(all.steps, "step") + skipped + (dropped > 0 ? ", " + formatCount(dropped) + " dropped" : "");
+}
+
+SiteId StepsPanel::peakSiteAt(double x) const {
+  const Curve* curve = measure() == Hook ? curveIn(curves()) : nullptr;
+  const Curve::Stretch* stretch = curve ? curve->at(static_cast<int>(std::lround(x))) : nullptr;
+  return stretch ? stretch->highSite : kNoSite;
+}
+
+void StepsPanel::choose(double x) {
+  constexpr double kReachInPixels = 4;
+  if (const Curve* curve = curveIn(curves()); curve && state_.isJob()) {
+    const int step = stepNear(*curve, x, kReachInPixels * chart_->visibleX().length() / chart_->width());
+    emit state_.stepRequested(shownRank(), step);
+    x = step;
+  }
+  if (const SiteId site = peakSiteAt(x); site != kNoSite) state_.select({site});
 }
 
 QString StepsPanel::describe(double x) const {
-  const long position = std::lround(x);
-  if (!state_.trace() || position < 0 || position >= std::ssize(state_.trace()->steps())) return {};
-  const StepEvent& step = state_.trace()->steps()[position];
-  QStringList lines{QString("Step %1").arg(step.step) + (step.skipped ? ", skipped: a gradient was not finite" : ""),
-                    "loss  " + formatNumber(step.loss, 6), "gradient norm  " + formatNumber(step.gradientNorm),
-                    "loss scale  " + formatNumber(step.scale, 8)};
-  if (const HookStep* hook = hookStepAt(x)) {
-    const Statistics& s = hook->magnitudes;
-    lines << "largest |x|  " + formatNumber(s.max) + " at " + toQt(state_.trace()->sites()[hook->peakSite].label())
-          << "RMS  " + formatNumber(rootMeanSquare(s));
-    if (s.finite() < s.count) lines << formatCount(s.nan) + " NaN, " + formatCount(s.inf) + " infinite";
+  const StepCurves& all = curves();
+  const int step = static_cast<int>(std::lround(x));
+  const Curve* curve = curveIn(all);
+  const Curve::Stretch* stretch = curve && curve->at(step) ? curve->at(step) : all.skips.at(step);
+  if (!stretch) return {};
+  QStringList lines{stretch->first < stretch->last
+                        ? QString("Steps %1 to %2").arg(formatCount(stretch->first), formatCount(stretch->last))
+                        : "Step " + formatCount(step) +
+                              (all.skips.at(step) ? ", skipped: a gradient was not finite" : "")};
+  const auto add = [&](const QString& name, const Curve& from, int digits, const QString& more = {}) {
+    if (from.at(step)) lines << name + "  " + valueAt(from, step, digits) + more;
+  };
+  add("loss", all.loss, 6);
+  add("gradient norm", all.gradientNorm, 4);
+  add("loss scale", all.scale, 8);
+  if (const MagnitudeCurves* magnitudes = magnitudesIn(all)) {
+    const SiteId site = stretch->highSite;
+    add("largest |x|", magnitudes->largest, 4,
+        site == kNoSite ? "" : " at " + toQt(state_.trace()->sites()[site].label()));
+    add("RMS", magnitudes->rootMeanSquare, 4);
+  }
+  if (!state_.isJob() && step < std::ssize(state_.trace()->steps()) && state_.trace()->steps()[step].token) {
+    lines << "token  “" + toQt(state_.trace()->steps()[step].tokenText) + "”";
   }
   return lines.join('\n');
 }

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <QWidget>
-#include <map>
+#include <vector>
 
+#include "core/trace/step_curves.h"
 #include "ui/state/view_state.h"
 #include "ui/widgets/chart_data.h"
 #include "ui/widgets/controls.h"
@@ -13,7 +14,8 @@ namespace hookscope::ui {
 
 class Chart;
 
-/// A training run by step: loss, gradient norm, loss scale, skipped steps and each hook's statistics.
+/// A run or a job by step: loss, gradient norm, loss scale, skipped steps and each hook's statistics. For a job it
+/// also plots the selection, draws a line for each rank, and goes to the step that is clicked.
 class StepsPanel : public QWidget {
   Q_OBJECT
 
@@ -23,24 +25,28 @@ class StepsPanel : public QWidget {
 
  protected:
   void changeEvent(QEvent* event) override;
+  void showEvent(QShowEvent* event) override;
 
  private:
-  enum Measure : uint8_t { Loss, GradientNorm, LossScale, FirstHook };
+  enum Measure : uint8_t { Loss, GradientNorm, LossScale, Output, Gradient, Hook };
 
-  /// All that a hook was handed in one step.
-  struct HookStep {
-    Statistics magnitudes;
-    SiteId peakSite = kNoSite;
-  };
+  void readTrace();
+  int shownRank() const;
+  /// Of the run, or of the job's rank that is on show.
+  const StepCurves& curves() const;
+  Measure measure() const;
+  /// Each is null if there is nothing of the chosen measure.
+  const MagnitudeCurves* magnitudesIn(const StepCurves& curves) const;
+  const Curve* curveIn(const StepCurves& curves) const;
 
-  void readHooks();
   void listMeasures();
   void rebuild();
-  void plotSteps(ChartData& data) const;
-  void plotHook(ChartData& data) const;
-  /// Of the chosen hook; null if there is none.
-  const HookStep* hookStepAt(double x) const;
+  void plot(ChartData& data) const;
+  QString whyEmpty() const;
+  QString summary() const;
   QString describe(double x) const;
+  SiteId peakSiteAt(double x) const;
+  void choose(double x);
 
   ViewState& state_;
   QComboBox* measures_;
@@ -49,7 +55,8 @@ class StepsPanel : public QWidget {
   EmptyNote* note_;
   const Trace* traceRead_ = nullptr;
   size_t hooksRead_ = 0;
-  std::map<QString, std::map<int, HookStep>> hooks_;  ///< By name, which outlasts a run, and step.
+  StepCurves ofRun_;
+  bool isChosenByUser_ = false;
   Throttle refresh_;
 };
 

@@ -36,9 +36,8 @@ void RunActions::addRunning(QMenu& menu, QToolBar& toolbar) {
     if (workspace_.runs().isStepping()) return workspace_.runs().resume();
     workspace_.run();
   });
-  needingModel_ << run_ << addCommand(menu, "restart", tr("Run from the &start"), Qt::CTRL | Qt::Key_R, [this] {
-    workspace_.run();
-  });
+  needingEngine_ << addCommand(menu, "restart", tr("Run from the &start"), Qt::CTRL | Qt::Key_R,
+                               [this] { workspace_.run(); });
   pause_ = addCommand(menu, "pause", tr("&Pause"), Qt::Key_F6, [this] { workspace_.runs().pause(); });
   cancel_ = addCommand(menu, "cancel", tr("&Cancel"), Qt::SHIFT | Qt::Key_F5, [this] { workspace_.cancel(); });
   run_->setIcon(iconOf(Symbol::Run));
@@ -63,8 +62,8 @@ void RunActions::addStepping(QMenu& menu, QToolBar& toolbar) {
     toolbar.addAction(action);
     return action;
   };
-  needingModel_ << add(Step::Over, Symbol::StepOver, "step-over", tr("Step &over"), Qt::Key_F10)
-                << add(Step::Into, Symbol::StepInto, "step-into", tr("Step &into"), Qt::Key_F11);
+  stepOver_ = add(Step::Over, Symbol::StepOver, "step-over", tr("Step &over"), Qt::Key_F10);
+  stepInto_ = add(Step::Into, Symbol::StepInto, "step-into", tr("Step &into"), Qt::Key_F11);
   stepOut_ = add(Step::Out, Symbol::StepOut, "step-out", tr("Step o&ut"), Qt::SHIFT | Qt::Key_F11);
 }
 
@@ -79,7 +78,7 @@ void RunActions::addBackward(QMenu& menu, QToolBar& toolbar) {
         workspace_.runBackward(Stop::AtBackward);
         emit backwardAskedFor();
       });
-  needingModel_ << backward << stepThrough;
+  needingEngine_ << backward << stepThrough;
   backward->setIcon(iconOf(Symbol::Backward));
   backward->setToolTip(tr("Run both passes, setting a loss if there is none (F7)"));
   toolbar.addSeparator();
@@ -101,10 +100,8 @@ void RunActions::addPrecision(QToolBar& toolbar) {
   dtype_ = choiceBox("dtype", {"float32", "float16", "bfloat16"});
   QLabel* label = plainLabel(tr("Precision"), Tone::Muted);
   label->setContentsMargins(2, 0, 4, 0);
-  toolbar.addSeparator();
-  toolbar.addWidget(label);
-  toolbar.addWidget(policy_);
-  toolbar.addWidget(dtype_);
+  precision_ = {toolbar.addSeparator(), toolbar.addWidget(label), toolbar.addWidget(policy_),
+                toolbar.addWidget(dtype_)};
 
   connect(policy_, &QComboBox::activated, this, [this] {
     workspace_.document().edit(tr("Change precision"), [&](Session& session) {
@@ -131,15 +128,24 @@ void RunActions::addPrecision(QToolBar& toolbar) {
 }
 
 void RunActions::refresh() {
-  const bool isOpen = workspace_.model() != nullptr;
+  const bool isOpen = workspace_.hasRunnableModel();
+  const bool isJob = workspace_.view().isJob();
   const RunController& runs = workspace_.runs();
-  for (QAction* action : std::as_const(needingModel_)) action->setEnabled(isOpen);
+  for (QAction* action : std::as_const(needingEngine_)) action->setEnabled(isOpen);
+  for (QAction* action : std::as_const(precision_)) action->setVisible(!isJob);
+  for (QAction* action : {run_, stepOver_, stepInto_}) action->setEnabled(isOpen || runs.state() != State::Idle);
+  stepOver_->setText(isJob ? tr("Next s&tep") : tr("Step &over"));
+  stepInto_->setText(isJob ? tr("Next &module") : tr("Step &into"));
+  stepOver_->setToolTip(stepOver_->iconText() + " (F10)");
+  stepInto_->setToolTip(stepInto_->iconText() + " (F11)");
+  cancel_->setText(isJob && workspace_.fileBeingOpened().empty() ? tr("Dis&connect") : tr("&Cancel"));
+  cancel_->setToolTip(cancel_->iconText() + " (Shift+F5)");
   // The toolbar's caption stays, so that its buttons do not move under the pointer.
   run_->setIconText(tr("Run"));
   run_->setText(runs.isStepping() ? tr("Co&ntinue") : tr("&Run"));
   pause_->setEnabled(runs.state() == State::Running);
   cancel_->setEnabled(runs.state() != State::Idle || !workspace_.fileBeingOpened().empty());
-  stepOut_->setEnabled(runs.isStepping());
+  stepOut_->setEnabled(runs.isStepping() && !isJob);
 
   const PrecisionSpec& precision = workspace_.session().precision;
   policy_->setCurrentIndex(policy_->findData(static_cast<int>(precision.policy)));

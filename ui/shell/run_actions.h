@@ -33,7 +33,11 @@ class RunActions : public QObject {
   QAction* pause_ = nullptr;
   QAction* cancel_ = nullptr;
   QAction* stepOut_ = nullptr;
-  QList<QAction*> needingModel_;
+  QAction* stepOver_ = nullptr;
+  QAction* stepInto_ = nullptr;
+  /// A job has a backward pass and a precision of its own, and cannot start again.
+  QList<QAction*> needingEngine_;
+  QList<QAction*> precision_;
   QComboBox* policy_ = nullptr;
   QComboBox* dtype_ = nullptr;
 };

@@ -38,6 +38,12 @@ QIcon iconOfOffer(Attachment attachment) {
   return iconOf(attachment == Attachment::Breakpoint ? Mark::Paused : Mark::Cast);
 }
 
+bool isPossible(Workspace& workspace, SiteId site, Attachment attachment) {
+  // A job runs in the precision that its script chose.
+  if (site == kNoSite || (attachment == Attachment::Float32 && workspace.view().isJob())) return false;
+  return canAttach(workspace.model()->sites()[site], attachment);
+}
+
 QString captionOf(const QMenu& menu, const std::string& text) {
   constexpr int kWidest = 340;
   return plainCaption(menu.fontMetrics().elidedText(toQt(text).simplified(), Qt::ElideMiddle, kWidest));
@@ -72,16 +78,15 @@ SiteActions::SiteActions(Workspace& workspace, QMenu& menu)
 void SiteActions::refresh() {
   const SiteId site = workspace_.view().selection().site;
   for (size_t i = 0; i < kOffers.size(); ++i) {
-    const bool isPossible = site != kNoSite && canAttach(workspace_.model()->sites()[site], kOffers[i].attachment);
-    toSelection_[i]->setEnabled(isPossible);
-    toFamily_[i]->setEnabled(isPossible);
+    const bool isOffered = isPossible(workspace_, site, kOffers[i].attachment);
+    toSelection_[i]->setEnabled(isOffered);
+    toFamily_[i]->setEnabled(isOffered);
   }
 }
 
 void SiteActions::fill(QMenu& menu, SiteId site, const std::string& at, bool showsKeys) {
-  const Site& about = workspace_.model()->sites()[site];
   for (const Offer& offer : kOffers) {
-    if (!canAttach(about, offer.attachment)) continue;
+    if (!isPossible(workspace_, site, offer.attachment)) continue;
     QString text = tr(offer.text);
     if (isAttached(workspace_.session(), offer.attachment, at)) {
       text = offer.attachment == Attachment::Breakpoint ? tr("Remove the &breakpoint") : tr("Stop keeping in float&32");

@@ -3,6 +3,7 @@
 #include <QLabel>
 #include <QProgressBar>
 
+#include "ui/models/job_text.h"
 #include "ui/models/notices.h"
 #include "ui/panels/paused_panel.h"
 
@@ -55,6 +56,7 @@ StatusBar::StatusBar(Workspace& workspace)
   connect(&workspace_, &Workspace::activityChanged, this, &StatusBar::refresh);
   connect(&workspace_.runs(), &RunController::stateChanged, this, &StatusBar::refresh);
   connect(&workspace_.view(), &ViewState::traceGrew, this, &StatusBar::refresh);
+  connect(&workspace_.view(), &ViewState::jobChanged, this, &StatusBar::refresh);
   refresh();
 }
 
@@ -78,6 +80,12 @@ void StatusBar::refreshActivity() {
     showActivity(tr("Opening %1…").arg(toQt(file.filename().string())), Tone::Normal, kUnknown);
   } else if (!trace) {
     showActivity({}, Tone::Muted);
+  } else if (const auto& job = workspace_.view().job()) {
+    const PauseEvent* pause = workspace_.runs().currentPause();
+    const QString rank = pause && job->info.ranks > 1 ? tr(", on rank %1").arg(pause->place.rank) : QString();
+    showActivity(pause ? tr("Paused %1").arg(placeOfPause(trace->sites(), *pause) + rank) : describe(*job),
+                 pause || job->failure || hasDied(*job) ? Tone::Warning : Tone::Normal,
+                 job->fractionRead < 1 ? std::optional(job->fractionRead) : std::nullopt);
   } else if (const PauseEvent* pause = workspace_.runs().currentPause()) {
     showActivity(tr("Paused %1").arg(placeOfPause(trace->sites(), *pause)), Tone::Warning, trace->progress().fraction);
   } else if (workspace_.runs().state() == RunController::State::Running) {
@@ -87,8 +95,11 @@ void StatusBar::refreshActivity() {
         progress.phase == Phase::Forward ? tr("Running the forward pass…") : tr("Running the backward pass…");
     if (!hasEnded && !trace->steps().empty()) {
       const StepEvent& step = trace->steps().back();
-      text =
-          tr("Training: %1 of %2 steps done, loss %3").arg(step.step + 1).arg(step.steps).arg(formatNumber(step.loss));
+      text = step.hasLoss ? tr("Training: %1 of %2 steps done, loss %3")
+                                .arg(step.step + 1)
+                                .arg(step.steps)
+                                .arg(formatNumber(step.loss))
+                          : tr("Generating: %1 of %2 tokens").arg(step.step + 1).arg(step.steps);
     }
     showActivity(text, Tone::Normal, progress.fraction);
   } else if (const ResultEvent* result = trace->result()) {
