@@ -30,10 +30,9 @@ bool givesNan(const CallEvent* call) {
 }
 
 /// The probe reports a loss or a gradient itself, but not an answer that is NaN.
-std::optional<Fault> faultIn(const StepReport& report) {
-  const StepEvent& step = report.step;
-  std::vector<const CallEvent*> bad = allOf<CallEvent>(report.events);
-  std::erase_if(bad, std::not_fn(givesNan));
+std::optional<Fault> faultIn(const StepEvent& step, const std::vector<const CallEvent*>& calls) {
+  std::vector<const CallEvent*> bad;
+  std::ranges::copy_if(calls, std::back_inserter(bad), givesNan);
   if (bad.empty() || bad.back()->place.site != kRootSite || step.skipped) return std::nullopt;
   return Fault{step.step, Fault::What::Output, true, bad.front()->place.site, "the model's output holds NaN"};
 }
@@ -139,6 +138,11 @@ void JobHistory::addStep(Rank& rank, const StepReport& report, KeptFrame kept) {
   status.curves.addHooks(step.step, allOf<HookEvent>(report.events));
   status.curves.addSites(step.step, report.events);
 
+  const std::vector<const CallEvent*> calls = allOf<CallEvent>(report.events);
+  if (!calls.empty() && calls.back()->place.site == kRootSite) {
+    rank.watchedGap = status.curves.steps > 1 ? step.step - rank.watchedStep : 0;
+    rank.watchedStep = step.step;
+  }
   if (const auto casts = allOf<CastEvent>(report.events); !casts.empty()) {
     rank.casts = castsToCarry(casts, step.step);
     kept.bytes += casts.size() * sizeof(Event);
@@ -153,7 +157,7 @@ void JobHistory::addStep(Rank& rank, const StepReport& report, KeptFrame kept) {
                         model_->sites()[passed->place.site].label(), step.step));
   }
   if (isNotable) rank.steps.raise(step.step, Worth::Notable);
-  if (const std::optional<Fault> fault = status.fault ? std::nullopt : faultIn(report)) setFault(rank, *fault);
+  if (const std::optional<Fault> fault = status.fault ? std::nullopt : faultIn(step, calls)) setFault(rank, *fault);
   // Every rank keeps the step in which any first went wrong, and the one before, to hold against each other.
   for (const auto& [number, other] : ranks_) {
     if (!other.status.fault) continue;
@@ -223,7 +227,10 @@ std::shared_ptr<const ShownStep> JobHistory::show(const Query& query) {
     const int step = std::get<PauseEvent>(*status.pause).place.step;
     return std::make_shared<const ShownStep>(ShownStep{number, step, status.pauseNumber, {status.pause}});
   }
-  const std::optional<int> step = rank.steps.nearest(query.step.value_or(INT32_MAX), query.direction);
+  // While one step in several is watched, the panels do not go blank for those between.
+  const bool isBetween = rank.status.curves.last.step - rank.watchedStep < rank.watchedGap;
+  const int newest = isBetween ? rank.watchedStep : INT32_MAX;
+  const std::optional<int> step = rank.steps.nearest(query.step.value_or(newest), query.direction);
   if (!step) return nullptr;
   spared_ = query.step ? step : std::nullopt;
   const KeptSteps::Step& kept = rank.steps.all().at(*step);

@@ -35,6 +35,9 @@ class JobHistory {
     KeptSteps steps;
     std::vector<HookInForce> hooks;
     std::shared_ptr<const std::vector<EventPtr>> casts;
+    /// The newest step with statistics of every module, and how far before it the last such one was.
+    int watchedStep = 0;
+    int watchedGap = 0;
     /// Running means, against which a step stands out.
     double usualLoss = 0;
     double usualGradientNorm = 0;
