@@ -185,7 +185,7 @@ void HookEditor::refreshCall() {
   QString remark;
   const auto& job = workspace_.view().job();
   if (job && !job->isLive()) {
-    remark = tr("No job hears changes. Save the session to use it with hookscope.attach(model, session=…).");
+    remark = tr("No job is connected. Save this for attach(session=…).");
   } else if (hidden > 0 && spec->kind == HookKind::Pre) {
     remark = tr("Turn on with_kwargs to reach its %1.").arg(formatCount(hidden, "kwarg"));
   } else if (spec->kind == HookKind::Pre && !signatureOf(graph, shown.site).isExact) {
