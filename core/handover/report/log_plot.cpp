@@ -41,7 +41,7 @@ std::string shortened(std::string label) {
 LogPlot::LogPlot(size_t columns, double low, double high, int height)
     : columns_(columns),
       lowest_(static_cast<int>(std::floor(std::log10(low)))),
-      highest_(std::max(static_cast<int>(std::floor(std::log10(high))) + 1, lowest_ + 1)),
+      highest_(std::max(static_cast<int>(std::ceil(std::log10(high))), lowest_ + 1)),
       height_(height) {}
 
 double LogPlot::xOf(size_t column) const {
@@ -54,12 +54,9 @@ double LogPlot::yOf(double value) const {
 }
 
 void LogPlot::extendLine(std::string_view cssClass, size_t column, double value) {
-  Line& line = lines_[std::string(cssClass)];
-  line.path += fmt::format("{}{:.1f} {:.1f}", line.isBroken ? 'M' : 'L', xOf(column), yOf(value));
-  line.isBroken = false;
+  lineClass_ = cssClass;
+  line_ += fmt::format("{}{:.1f} {:.1f}", line_.empty() ? 'M' : 'L', xOf(column), yOf(value));
 }
-
-void LogPlot::breakLine(std::string_view cssClass) { lines_[std::string(cssClass)].isBroken = true; }
 
 void LogPlot::addDot(std::string_view cssClass, size_t column, double value, std::string_view tooltip) {
   marks_ += fmt::format("<circle class='{}' cx='{:.1f}' cy='{:.1f}' r='{}'><title>{}</title></circle>\n", cssClass,
@@ -67,6 +64,7 @@ void LogPlot::addDot(std::string_view cssClass, size_t column, double value, std
 }
 
 void LogPlot::addOdd(size_t column, bool isNan, std::string_view tooltip) {
+  hasOdd_ = true;
   marks_ += fmt::format("<path class='odd' d='M{:.1f} {}{}'><title>{}</title></path>\n", xOf(column), kOddLane,
                         isNan ? "m-2.5-2.5l5 5m0-5l-5 5" : "m0-3.5l3.5 6h-7z", escaped(tooltip));
 }
@@ -93,15 +91,13 @@ void LogPlot::addColumnLabel(size_t column, std::string label) {
 
 std::string LogPlot::figure(std::string_view title, std::string_view caption) const {
   constexpr int kMostTicks = 7;
-  std::string svg = text(kLeft - 6, kOddLane + 4, "end", "NaN, inf");
+  std::string svg = hasOdd_ ? text(kLeft - 6, kOddLane + 4, "end", "NaN, inf") : "";
   for (int power = lowest_; power <= highest_; power += (highest_ - lowest_) / kMostTicks + 1) {
     const double value = std::pow(10.0, power);
     const std::string label = std::abs(power) <= 3 ? fmt::format("{:g}", value) : fmt::format("1e{}", power);
     svg += level("grid", yOf(value)) + text(kLeft - 6, yOf(value) + 4, "end", label);
   }
-  for (const auto& [cssClass, line] : lines_) {
-    if (!line.path.empty()) svg += fmt::format("<path class='{}' d='{}'/>\n", cssClass, line.path);
-  }
+  if (!line_.empty()) svg += fmt::format("<path class='{}' d='{}'/>\n", lineClass_, line_);
   return fmt::format(
       "<figure><svg role='img' aria-label='{}' viewBox='0 0 {} {}' height='{}'>\n{}{}</svg>{}</figure>\n",
       escaped(title), kWidth, height_, height_, svg, marks_, element("figcaption", caption));

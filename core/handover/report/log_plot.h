@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 
@@ -13,9 +12,8 @@ class LogPlot {
   /// The axis covers whole powers of ten, from `low` to `high`. What lies beyond is drawn at its end.
   LogPlot(size_t columns, double low, double high, int height);
 
-  /// Adds a vertex to the line of this class.
+  /// Adds a vertex to the one line.
   void extendLine(std::string_view cssClass, size_t column, double value);
-  void breakLine(std::string_view cssClass);
   void addDot(std::string_view cssClass, size_t column, double value, std::string_view tooltip);
   /// A cross for NaN, a triangle for an infinity.
   void addOdd(size_t column, bool isNan, std::string_view tooltip);
@@ -29,11 +27,6 @@ class LogPlot {
   std::string figure(std::string_view title, std::string_view caption) const;
 
  private:
-  struct Line {
-    std::string path;
-    bool isBroken = true;
-  };
-
   double xOf(size_t column) const;
   double yOf(double value) const;
 
@@ -41,7 +34,9 @@ class LogPlot {
   int lowest_;
   int highest_;
   int height_;
-  std::map<std::string, Line, std::less<>> lines_;
+  std::string lineClass_;
+  std::string line_;
+  bool hasOdd_ = false;
   std::string marks_;
   double labelledTo_ = 0;
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 #include <map>
 #include <optional>
 #include <utility>
@@ -127,30 +126,23 @@ std::string pathPlot(const SiteTree& sites, const Finding& finding, double toler
   if (errors.size() < 2 || std::ranges::all_of(errors, [](double error) { return error == 0; })) return {};
   std::vector<size_t> worst;
   double low = std::min(tolerance / 10, 0.01);
-  double high = std::max(tolerance, 1.0);
   for (size_t i = 0; i < errors.size(); ++i) {
     if (columnOf(i, errors.size()) == worst.size()) worst.push_back(i);
-    if (errors[i] > errors[worst.back()] || !std::isfinite(errors[i])) worst.back() = i;
+    if (errors[i] > errors[worst.back()]) worst.back() = i;
     if (errors[i] > 0) low = std::min(low, errors[i]);
-    if (std::isfinite(errors[i])) high = std::max(high, errors[i]);
   }
-  LogPlot plot(worst.size(), low, high, 170);
+  LogPlot plot(worst.size(), low, 1, 150);
   plot.addLimit(tolerance, fmt::format("tolerance {:g}", tolerance), false);
   for (size_t column = 0; column < worst.size(); ++column) {
     const SiteId site = finding.path[worst[column]];
     const double error = errors[worst[column]];
-    if (std::isfinite(error)) {
-      plot.extendLine("line", column, error);
-      plot.addDot("plain", column, error, fmt::format("{}: {:.3g}", opInModule(sites, site), error));
-    } else {
-      plot.breakLine("line");
-      plot.addOdd(column, true, opInModule(sites, site) + ": not finite");
-    }
+    plot.extendLine("line", column, error);
+    plot.addDot("plain", column, error, fmt::format("{}: {:.3g}", opInModule(sites, site), error));
     plot.addColumnLabel(column, siteTitle(sites, site));
   }
-  return plot.figure("Error along the path",
-                     "How far each op from the cause to the symptom is from float32, as a share of its float32 values. "
-                     "A cross is a NaN or an infinity.");
+  return plot.figure(
+      "Error along the path",
+      "How far each op is from float32, as a share of its largest value. At 1 its result is lost, as with a NaN.");
 }
 
 }  // namespace hookscope::report

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/engine/engine.h"
 #include "core/formats/arrays.h"
@@ -25,7 +24,7 @@ class Report : public testing::Test {
   Diagnosis overflow() const {
     Finding finding{.kind = "overflow", .place = {.site = siteNamed("mul_1")}, .message = "It overflows."};
     finding.path = {siteNamed("mul_1"), siteNamed("linear_9")};
-    finding.pathErrors = {0.5, HUGE_VAL};
+    finding.pathErrors = {0.5, 1};
     return {.findings = {finding}, .verdict = {.symptom = "output 0 has NaN"}, .tolerance = 0.02};
   }
   std::string write(const Diagnosis& diagnosis) {
