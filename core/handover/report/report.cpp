@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/analysis/diagnose/diagnose.h"
 #include "core/base/text.h"
 #include "core/formats/arrays.h"
 #include "core/handover/report/html.h"
@@ -18,11 +19,6 @@ using namespace report;
 constexpr size_t kMostCutOuts = 8;
 /// A page stays small enough to attach to a bug report.
 constexpr size_t kMostBytesInPage = size_t{12} << 20;
-
-Session inFloat32(Session session) {
-  session.precision = {.overrides = {{".", DType::Float32}}};
-  return session;
-}
 
 std::string bullets(const std::vector<std::string>& items) {
   std::string html;
@@ -61,9 +57,9 @@ class Report {
 
   void measure(const std::stop_token& stop) {
     const std::vector<Finding>& findings = diagnosis_.findings;
-    const Session& plotted = findings.empty() ? session_ : sessionOf(findings.front());
+    const Session plotted = findings.empty() ? batchesOf(*model_, session_).front() : sessionOf(findings.front());
     ranges_ = measureRanges(model_, plotted, stop);
-    if (!diagnosis_.verdict.passed) shadowRanges_ = measureRanges(model_, inFloat32(plotted), stop);
+    if (!diagnosis_.verdict.passed) shadowRanges_ = measureRanges(model_, float32Shadow(plotted), stop);
     if (findings.empty()) return;
     const Cutter cutter(*model_);
     for (size_t i = 0; i < std::min(findings.size(), kMostCutOuts) && !stop.stop_requested(); ++i) {
