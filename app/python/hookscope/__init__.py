@@ -1,16 +1,46 @@
-"""Export models for Hookscope, the neural network debugger."""
+"""Export models for Hookscope, the neural network debugger, or attach it to a running job."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from hookscope import overrides
-from hookscope.errors import ExportError
+from hookscope.errors import ExportError, SessionError
 from hookscope.generation import export_decode_step
 from hookscope.manifest import Note, Origin
 
-__all__ = ["ExportError", "Note", "export", "export_decode_step"]
+if TYPE_CHECKING:
+    from hookscope.probe.attachment import Probe
+
+__all__ = ["ExportError", "Note", "SessionError", "attach", "export", "export_decode_step"]
+
+
+def attach(
+    model: Any,
+    session: str | os.PathLike[str] | None = None,
+    record: str | os.PathLike[str] | None = None,
+    *,
+    record_every: int | None = None,
+) -> "Probe":
+    """Let the window watch and hook `model` while this job runs. Each call of it is a step.
+
+    `session` is a `.hooks.toml` file whose hooks run with or without a window. `record` is a
+    `.hookrec` file to write. It has all modules' statistics in every `record_every`-th step, or
+    in none with 0; by default in the first 200 steps and then in every 50th.
+
+    Returns the probe, whose `detach()` leaves the model as it was.
+    Raises `SessionError` if the session cannot be read or does not fit the model.
+    """
+    from hookscope.probe.attachment import Probe
+
+    if record_every is not None and (not isinstance(record_every, int) or record_every < 0):
+        raise ValueError(f"record_every must be a count of steps, not {record_every!r}")
+    files = (None if name is None else Path(name).expanduser() for name in (session, record))
+    session_file, recording = files
+    return Probe(model, session_file, recording and recording.absolute(), record_every)
 
 
 def export(
@@ -32,6 +62,18 @@ def export(
     Returns notes on what the file cannot hold, which the window shows too.
     Raises `ExportError` if the model cannot be exported; a file already at `path` then stays.
     """
+    attachment = sys.modules.get("hookscope.probe.attachment")
+    with attachment.lifted() if attachment else contextlib.nullcontext():
+        return _export(model, path, args, kwargs, set_kwargs)
+
+
+def _export(
+    model: Any,
+    path: str | os.PathLike[str],
+    args: Any,
+    kwargs: Mapping[str, Any] | None,
+    set_kwargs: Mapping[str, Any] | None,
+) -> list[Note]:
     # Whoever holds a model has imported its framework, so no other one needs to be loaded.
     paddle = sys.modules.get("paddle")
     if paddle is not None and isinstance(model, paddle.nn.Layer):

@@ -43,3 +43,7 @@ def located_summary(error: BaseException, framework: Path) -> str:
     frames = failing_frames(error, framework)
     place = f"{short_path(frames[-1].filename)}:{frames[-1].lineno}: " if frames else ""
     return place + summary(error)
+
+
+class SessionError(ValueError):
+    """A session cannot be put on a model. The message names the file, the hook and the cause."""

@@ -1,0 +1,1 @@
+"""What `hookscope.attach` runs inside a job."""
