@@ -21,6 +21,8 @@ struct CallEntry {
   bool hasStatistics = true;
   /// The hook that would keep its values.
   HookKind keptBy = HookKind::Forward;
+  /// The row-major positions of the elements that a finding blames.
+  Ints offending;
 
   /// The same from run to run.
   QString key() const { return hook ? note + '/' + label : label; }

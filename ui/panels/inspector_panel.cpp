@@ -12,6 +12,7 @@
 
 #include "ui/models/call_entry_model.h"
 #include "ui/models/overview.h"
+#include "ui/state/spotlight.h"
 #include "ui/theme/format.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/tensor_view.h"
@@ -43,6 +44,22 @@ const SourceLine& ownFrame(const std::vector<SourceLine>& stack) {
 }
 
 QString placeOf(const SourceLine& frame) { return toQt(frame.file) + ':' + QString::number(frame.line); }
+
+constexpr const char* kFindingLabel = "finding";
+
+/// What Diagnose saw here comes first.
+void addFinding(std::vector<CallEntry>& entries, const Spotlight& spotlight) {
+  const Finding& finding = *spotlight.finding();
+  const QString what = finding.place.phase == Phase::Backward ? "grad" : "values";
+  const auto add = [&](const QString& label, const QString& note, const std::optional<TensorRecord>& tensor) {
+    if (!tensor) return;
+    entries.insert(
+        entries.begin(),
+        {.label = label, .note = note, .tensor = tensor, .hasStatistics = false, .offending = finding.elements});
+  };
+  add("float32", "the same " + what, spotlight.shadow());
+  add(kFindingLabel, "the faulty " + what, spotlight.values());
+}
 
 /// The row that best opens a call: what the user chose before, else an edit, else the output.
 int firstRow(const std::vector<CallEntry>& entries, const QString& chosenKey) {
@@ -126,6 +143,10 @@ InspectorPanel::InspectorPanel(ViewState& state, QWidget* parent)
     emit state_.siteMenuRequested(state_.selection().site, hook_->mapToGlobal(hook_->rect().bottomLeft()));
   });
   connect(&state, &ViewState::selectionChanged, this, [this] { refresh(); });
+  connect(&Spotlight::of(state), &Spotlight::changed, this, [this] {
+    if (Spotlight::of(state_).finding()) chosenKey_ = kFindingLabel;
+    refresh();
+  });
   connect(&state, &ViewState::hookMarksChanged, this, [this] { refresh_.soon(); });
   connect(&state, &ViewState::traceReset, this, [this] { refresh_.soon(); });
   connect(&state, &ViewState::traceGrew, this,
@@ -141,6 +162,8 @@ void InspectorPanel::refresh(bool isLive) {
   if (hasSite) {
     const Selection selection = presentSelection(state_, *overview_.outline());
     std::vector<CallEntry> entries = entriesOf(state_, *overview_.outline(), selection);
+    if (const Spotlight& spotlight = Spotlight::of(state_); spotlight.startsAt(selection))
+      addFinding(entries, spotlight);
     // A training step that has not got this far leaves the one before on show.
     if (isLive && isTraining(*state_.trace()) && entries.size() < entries_->entries().size()) return;
     showHeading(selection);

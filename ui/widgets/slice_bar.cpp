@@ -58,6 +58,20 @@ void SliceBar::setShape(const Shape& shape) {
   showIndices();
 }
 
+std::pair<int, int> SliceBar::reveal(const Ints& index) {
+  std::vector<int> cell;
+  for (const Axis& axis : axes_) {
+    const int along = static_cast<int>(index[axis.number]);
+    if (indices_[axis.number] == TensorSlice::kFree) {
+      cell.push_back(along);
+    } else {
+      axis.index->setValue(along);
+    }
+  }
+  cell.resize(2);
+  return {cell[0], cell[1]};
+}
+
 void SliceBar::showWhole(size_t axis) {
   if (indices_[axis] != TensorSlice::kFree) {
     for (const Axis& other : axes_) {

@@ -21,6 +21,8 @@ class SliceBar : public QWidget {
   void setShape(const Shape& shape);
   /// As TensorSlice takes them.
   const Ints& indices() const { return indices_; }
+  /// Goes to the slice that holds this element, and gives its row and column there.
+  std::pair<int, int> reveal(const Ints& index);
   bool hasChoice() const { return axes_.size() > 2; }
 
  signals:

@@ -17,6 +17,7 @@
 #include "ui/theme/theme.h"
 #include "ui/widgets/chart.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/element_stepper.h"
 #include "ui/widgets/heat_map.h"
 #include "ui/widgets/histogram_chart.h"
 #include "ui/widgets/saving.h"
@@ -48,6 +49,7 @@ TensorView::TensorView(QWidget* parent)
       versions_(new Segments({"Before", "After", "Difference"})),
       views_(new Segments({"Histogram", "Log₂", "Heat map", "Values"})),
       save_(barButton("Save .npy…", "Save the whole tensor as a NumPy file", "saveTensor")),
+      offending_(new ElementStepper),
       slices_(new SliceBar),
       pages_(new QStackedWidget),
       histogram_(new Chart),
@@ -70,6 +72,7 @@ TensorView::TensorView(QWidget* parent)
   bar->addWidget(views_);
   bar->addStretch();
   bar->addWidget(save_);
+  bar->addWidget(offending_);
   layout->addWidget(slices_);
   layout->addWidget(pages_, 1);
   pages_->addWidget(histogram_);
@@ -84,13 +87,20 @@ TensorView::TensorView(QWidget* parent)
   connect(versions_, &Segments::chosen, this, &TensorView::load);
   connect(views_, &Segments::chosen, this, &TensorView::showView);
   connect(slices_, &SliceBar::changed, this, &TensorView::showSlice);
-  connect(heatMap_, &HeatMap::cellActivated, this, [this](int row, int column) {
-    views_->setCurrent(ValuesView);
-    showView();
-    table_->setCurrentIndex(values_->index(row, column));
-    table_->scrollTo(table_->currentIndex(), QAbstractItemView::PositionAtCenter);
+  connect(heatMap_, &HeatMap::cellActivated, this, &TensorView::showCell);
+  connect(offending_, &ElementStepper::chosen, this, [this](const Ints& index) {
+    const auto [row, column] = slices_->reveal(index);
+    showCell(row, column);
   });
   load();
+}
+
+void TensorView::showCell(int row, int column) {
+  views_->setCurrent(ValuesView);
+  showView();
+  layout()->activate();
+  table_->setCurrentIndex(values_->index(row, column));
+  table_->scrollTo(table_->currentIndex(), QAbstractItemView::PositionAtCenter);
 }
 
 void TensorView::addStatistics() {
@@ -209,6 +219,8 @@ void TensorView::display(Shown shown) {
     showSlice();
   }
   showView();
+  offending_->setElements(shown_.values, entry_ ? entry_->offending : Ints());
+  save_->setVisible(offending_->isHidden());  // There is room for one of them.
 }
 
 void TensorView::showStatistics(const std::optional<Statistics>& statistics) {

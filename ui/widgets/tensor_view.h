@@ -16,6 +16,7 @@ class QToolButton;
 namespace hookscope::ui {
 
 class Chart;
+class ElementStepper;
 class EmptyNote;
 class HeatMap;
 class Segments;
@@ -55,6 +56,7 @@ class TensorView : public QWidget {
   void showStatistics(const std::optional<Statistics>& statistics);
   void showView();
   void showSlice();
+  void showCell(int row, int column);
   void copyValues() const;
 
   std::optional<CallEntry> entry_;
@@ -64,6 +66,7 @@ class TensorView : public QWidget {
   Segments* versions_;
   Segments* views_;
   QToolButton* save_;
+  ElementStepper* offending_;
   SliceBar* slices_;
   QStackedWidget* pages_;
   Chart* histogram_;
