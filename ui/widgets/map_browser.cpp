@@ -15,7 +15,7 @@ namespace hookscope::ui {
 namespace {
 
 constexpr int kGap = 4;
-constexpr int kLeastTileForNumber = 30;
+constexpr int kLeastTileForNumber = 44;
 
 TensorSlice mapOf(const Tensor& maps, int64_t index) { return {maps, {index, TensorSlice::kFree, TensorSlice::kFree}}; }
 

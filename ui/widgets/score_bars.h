@@ -20,7 +20,7 @@ class ScoreBars : public Plot {
     DType dtype = DType::Float32;
     bool hasProbabilities = true;
 
-    QString labelOf(int64_t choice) const { return labels.value(choice, QString::number(choice)); }
+    QString labelOf(int64_t choice) const { return labels.value(choice, QString("#%1").arg(choice)); }
   };
 
   ScoreBars();

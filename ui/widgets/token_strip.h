@@ -8,6 +8,8 @@ namespace hookscope::ui {
 
 /// A text whose tokens are shaded by a number each: orange above zero and blue below.
 class TokenStrip : public Plot {
+  Q_OBJECT
+
  public:
   TokenStrip();
   void setTokens(QStringList tokens, std::vector<double> values);

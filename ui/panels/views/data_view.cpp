@@ -106,7 +106,7 @@ DataView::DataView(ViewContext& context)
       pages_(new QStackedWidget),
       advice_(wrappedLabel({}, Tone::Muted)),
       button_(new QPushButton),
-      loading_([this](const QString& why) { advise(why); }) {
+      loading_([this](const QString& why) { showFailure(why); }) {
   QVBoxLayout* layout = panelLayout(*this);
   layout->addWidget(controls_);
   layout->addWidget(caption_);
@@ -217,9 +217,10 @@ void DataView::present(const QString& caption) {
   pages_->setCurrentIndex(1);
 }
 
-void DataView::cover(const QString& text) {
+void DataView::cover(const QString& text, const QString& button) {
   advice_->setText(text);
-  button_->hide();
+  button_->setText(plainCaption(button));
+  button_->setVisible(!button.isEmpty());
   caption_->setLine({});
   pages_->setCurrentIndex(0);
 }
@@ -227,11 +228,14 @@ void DataView::cover(const QString& text) {
 void DataView::advise(const QString& text, const QString& button, std::function<void()> action) {
   loading_.cancel();
   slowLoad_.stop();
-  cover(text);
+  cover(text, button);
   controls_->hide();
-  button_->setText(plainCaption(button));
-  button_->setVisible(!button.isEmpty());
   action_ = std::move(action);
+}
+
+void DataView::showFailure(const QString& why) {
+  advise(why);
+  controls_->show();
 }
 
 void DataView::adviseSelecting(const QString& text, SiteId site) {

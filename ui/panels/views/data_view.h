@@ -78,6 +78,8 @@ class DataView : public QWidget {
   void load(std::function<LatestJob::Delivery()> work);
   void present(const QString& caption);
   void advise(const QString& text, const QString& button = {}, std::function<void()> action = {});
+  /// The controls stay, since another choice may work.
+  void showFailure(const QString& why);
   /// With a button that selects `site`, unless that is kNoSite.
   void adviseSelecting(const QString& text, SiteId site);
   /// Says why the run has nothing for this view yet.
@@ -88,7 +90,7 @@ class DataView : public QWidget {
   ViewContext& context() const { return context_; }
 
  private:
-  void cover(const QString& text);
+  void cover(const QString& text, const QString& button = {});
 
   ViewContext& context_;
   QWidget* controls_;

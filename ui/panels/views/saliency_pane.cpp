@@ -49,12 +49,13 @@ SaliencyPane::SaliencyPane(ViewContext& context)
       map_(new HeatMap),
       running_([this](const QString& why) {
         stop();
-        advise(why);
+        showFailure(why);
       }) {
   addControl(measures_);
   addControl(smooth_);
   smooth_->setCheckable(true);
   smooth_->setChecked(true);
+  smooth_->hide();
   tokens_->setObjectName("saliency-tokens");
   map_->setObjectName("saliency-map");
   forms_->addWidget(scrolled(tokens_));
