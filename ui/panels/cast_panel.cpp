@@ -164,6 +164,8 @@ void CastPanel::showCount() {
     if (shown == 0) note = "No cast passes the filter. Clear it to see them all.";
   } else if (!state_.model()) {
     note = "Open a model and choose a precision to see its casts.";
+  } else if (state_.isJob()) {
+    note = "The job's autocast has made no cast in the steps that were looked at.";
   } else if (state_.precision().policy == Policy::None) {
     note = "Nothing is cast. Choose a precision policy in the toolbar to see each cast, its reason and its loss.";
   } else {

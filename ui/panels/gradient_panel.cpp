@@ -17,6 +17,8 @@ GradientPanel::GradientPanel(ViewState& state, QWidget* parent)
 QString GradientPanel::plot(const std::vector<Layer>& layers, ChartData& data) {
   const Trace& trace = *state().trace();
   if (trace.all().gradients.empty()) {
+    if (state().isJob())
+      return "No gradients were sent for this step: the job ran no backward pass, or they are not watched.";
     if (trace.result() && trace.result()->loss) return "No gradient reached any layer. Check what the loss reads.";
     if (trace.result()) return "Set a loss to run the backward pass and see the gradient at each layer.";
     return "Gradients come here in the backward pass, if a loss is set.";

@@ -229,6 +229,7 @@ QString InspectorPanel::whyEmpty(SiteId site) const {
   const Trace& trace = *state_.trace();
   if (!overview_.outline()->runsItself(site))
     return "The model never calls this module itself. Select something inside it, or another module.";
+  if (trace.result() && state_.isJob()) return "The job sent nothing of this in the step on show.";
   if (trace.result()) return "This did not run: its branch was not taken, or nothing reads it.";
   if (trace.currentPause()) return "The run is paused, and this call has not returned yet. Step or go on.";
   if (trace.state() != Trace::State::Running) return "The run ended before this call returned.";
@@ -249,6 +250,7 @@ void InspectorPanel::showEntries() {
 
 void InspectorPanel::showChosenEntry() {
   const QModelIndex row = list_->currentIndex();
+  tensor_->setShowsJob(state_.isJob());
   tensor_->setEntry(row.isValid() ? &entries_->entries()[row.row()] : nullptr, title_->text());
 }
 

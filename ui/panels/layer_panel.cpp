@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QEvent>
+#include <QStandardItemModel>
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -129,8 +130,11 @@ void LayerPanel::chooseFirstLevel() {
     return count < 4;
   };
   if (preferredLevel_ == Level::Iterations) return;
-  int level = static_cast<int>(preferredLevel_);
-  while (overview_.outline() && level < static_cast<int>(Level::Ops) && isTooCoarse(static_cast<Level>(level))) ++level;
+  // A job tells of modules only.
+  const int finest = static_cast<int>(state_.isJob() ? Level::LeafModules : Level::Ops);
+  static_cast<QStandardItemModel*>(levels_->model())->item(static_cast<int>(Level::Ops))->setEnabled(!state_.isJob());
+  int level = std::min(static_cast<int>(preferredLevel_), finest);
+  while (overview_.outline() && level < finest && isTooCoarse(static_cast<Level>(level))) ++level;
   const QSignalBlocker quiet(levels_);
   levels_->setCurrentIndex(level);
 }
@@ -195,6 +199,9 @@ QString LayerPanel::whyNoLayers() const {
     return "No site has a hook. Right-click one in the tree or the graph to attach one.";
   }
   if (trace.all().calls.empty()) {
+    if (state_.isJob() && !trace.currentPause()) {
+      return "The job has sent no statistics of modules for this step. See Watch in the Job tab.";
+    }
     return trace.currentPause() ? "Step or go on, and this plot fills in." : "Run the model to fill in this plot.";
   }
   if (level() == Level::Iterations) {

@@ -29,8 +29,9 @@ namespace {
 constexpr std::array kStatistics{"min", "max", "norm", "mean", "std", "count", "zeros", "NaN", "inf"};
 constexpr int64_t kMostCopied = 1'000'000;
 
-QString howToKeep(const CallEntry& entry) {
+QString howToKeep(const CallEntry& entry, bool isOfJob) {
   if (entry.hook) return "This hook keeps statistics only. Set its capture to “tensor” to keep the values.";
+  if (isOfJob) return "A job sends values only for the selected module, from its next step on.";
   return QString(
              "These values were not kept, to save memory. Right-click the site and attach a %1 hook with capture "
              "“tensor” to keep them.")
@@ -187,7 +188,7 @@ void TensorView::load() {
   Shown known{.dtype = record.dtype};
   if (!isDifference && entry_->hasStatistics) known = {record.dtype, record.statistics, record.histogram};
   const bool isKept = record.values && (!isDifference || before.values);
-  known.absence = isKept ? "Loading…" : howToKeep(*entry_);
+  known.absence = isKept ? "Loading…" : howToKeep(*entry_, showsJob_);
   if (!isKept) {
     display(known);
     return;

@@ -33,6 +33,8 @@ class TensorView : public QWidget {
   /// Null shows nothing. The chosen view, slice and scroll position carry over.
   /// `owner` names what the tensor belongs to, in saved files.
   void setEntry(const CallEntry* entry, const QString& owner = {});
+  /// A running job has other reasons for missing values.
+  void setShowsJob(bool showsJob) { showsJob_ = showsJob; }
 
  protected:
   void changeEvent(QEvent* event) override;
@@ -61,6 +63,7 @@ class TensorView : public QWidget {
 
   std::optional<CallEntry> entry_;
   QString name_;
+  bool showsJob_ = false;
   Shown shown_;
   std::vector<QLabel*> statistics_;
   Segments* versions_;
