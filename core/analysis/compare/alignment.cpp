@@ -41,6 +41,7 @@ class Aligner {
       if (guide_.isModule(tensor) && guide_[tensor].site != kRootSite) settle(tensor);
     }
     for (int tensor = 0; tensor < std::ssize(result_); ++tensor) pairArguments(tensor);
+    for (int tensor = 0; tensor < std::ssize(result_); ++tensor) noteIfFolded(tensor);
     return std::move(result_);
   }
 
@@ -161,6 +162,13 @@ class Aligner {
         fit(argument, counterpart)) {
       pair(argument, counterpart, Match::Position);
     }
+  }
+
+  /// For a merged layer that the other file names after the batch norm.
+  void noteIfFolded(int own) {
+    const int norm = guide_.isModule(own) && result_[own].match == Match::None ? guide_.batchNormAfter(own) : kNone;
+    const int merged = norm == kNone ? kNone : result_[guide_.firstModuleWith(norm)].tensor;
+    if (merged != kNone && !isBatchNorm(other_[merged])) result_[own] = {Match::Folded};
   }
 
   RunIndex guide_;

@@ -109,7 +109,7 @@ int RunIndex::batchNormAfter(int tensor) const {
   for (const int reader : (*this)[tensor].readers) {
     if (isModule(reader)) {
       if (const int norm = batchNormAfter(reader); norm != kNone) return norm;
-    } else if (kindOfOp((*this)[reader]).find("batch_norm") != std::string_view::npos) {
+    } else if (isBatchNorm((*this)[reader])) {
       return reader;
     }
   }
@@ -165,6 +165,8 @@ std::string_view kindOfOp(const SeenTensor& tensor) {
   if (kind.ends_with('_')) kind.remove_suffix(1);
   return kind.starts_with("conv") ? "convolution" : kind;
 }
+
+bool isBatchNorm(const SeenTensor& tensor) { return kindOfOp(tensor).find("batch_norm") != std::string_view::npos; }
 
 std::vector<std::pair<RunIndex::Calls, RunIndex::Calls>> modulesOfSameName(const RunIndex& a, const RunIndex& b) {
   const ModulesByName first = modulesOf(a);

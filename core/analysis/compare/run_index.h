@@ -45,6 +45,7 @@ class RunIndex {
 
 /// PyTorch's name for the op that computed it, or empty.
 std::string_view kindOfOp(const SeenTensor& tensor);
+bool isBatchNorm(const SeenTensor& tensor);
 
 /// The calls of each module that both runs have, also if a wrapper puts a prefix before the names of one.
 std::vector<std::pair<RunIndex::Calls, RunIndex::Calls>> modulesOfSameName(const RunIndex& a, const RunIndex& b);
