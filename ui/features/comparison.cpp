@@ -38,6 +38,7 @@ void addComparison(const Shell& shell) {
   };
   QObject::connect(&workspace, &Workspace::opened, panel, offer);
   QObject::connect(comparer, &Comparer::chosen, panel, offer);
+  QObject::connect(panel, &ComparePanel::shown, panel, [&workbench] { workbench.raisePanel("error-panel"); });
   offer();
 }
 

@@ -41,7 +41,6 @@ class Aligner {
       if (guide_.isModule(tensor) && guide_[tensor].site != kRootSite) settle(tensor);
     }
     for (int tensor = 0; tensor < std::ssize(result_); ++tensor) pairArguments(tensor);
-    for (int tensor = 0; tensor < std::ssize(result_); ++tensor) noteIfFolded(tensor);
     return std::move(result_);
   }
 
@@ -108,8 +107,9 @@ class Aligner {
 
   void settle(int own) {
     Counterpart& counterpart = result_[own];
+    if (counterpart.match == Match::None && isFoldedIntoNorm(own)) counterpart = {Match::Folded};
     if (counterpart.match == Match::None) findByPosition(own);
-    if (counterpart.match == Match::None || counterpart.match == Match::Value) return;
+    if (counterpart.tensor == kNone || counterpart.match == Match::Value) return;
     const int others = counterpart.tensor;
     const int norm = guide_.batchNormAfter(own);
     if (norm != kNone && other_.batchNormAfter(others) == kNone && !agrees(own)) {
@@ -165,10 +165,10 @@ class Aligner {
   }
 
   /// For a merged layer that the other file names after the batch norm.
-  void noteIfFolded(int own) {
-    const int norm = guide_.isModule(own) && result_[own].match == Match::None ? guide_.batchNormAfter(own) : kNone;
+  bool isFoldedIntoNorm(int own) const {
+    const int norm = guide_.batchNormAfter(own);
     const int merged = norm == kNone ? kNone : result_[guide_.firstModuleWith(norm)].tensor;
-    if (merged != kNone && !isBatchNorm(other_[merged])) result_[own] = {Match::Folded};
+    return merged != kNone && !isBatchNorm(other_[merged]);
   }
 
   RunIndex guide_;

@@ -155,6 +155,7 @@ void ComparePanel::patch() {
 bool ComparePanel::event(QEvent* event) {
   if (event->type() == QEvent::Show || event->type() == QEvent::Hide)
     comparer_.setInSight(this, event->type() == QEvent::Show);
+  if (event->type() == QEvent::Show && !event->spontaneous()) emit shown();
   return QWidget::event(event);
 }
 

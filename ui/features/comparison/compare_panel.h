@@ -21,6 +21,9 @@ class ComparePanel : public QWidget {
  public:
   ComparePanel(Comparer& comparer, Workspace& workspace, Banner& banner);
 
+ signals:
+  void shown();
+
  protected:
   bool event(QEvent* event) override;
 
