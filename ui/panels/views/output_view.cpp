@@ -114,8 +114,10 @@ void OutputView::rank(const TensorRecord& output) {
   for (int source = 0; source < std::ssize(context().structure().sources); ++source) {
     inputs.push_back(context().inputOf(source));
   }
-  load([this, output, layout, inputs, structure = context().structure(), model = context().workspace.model()->path,
-        target = views::Target{outputs_->currentIndex(), row_->value()}, position = chosenPosition_]() mutable {
+  const bool isScores = scoresOutput(context()) == outputs_->currentIndex();
+  load([this, output, layout, inputs, isScores, structure = context().structure(),
+        model = context().workspace.model()->path, target = views::Target{outputs_->currentIndex(), row_->value()},
+        position = chosenPosition_]() mutable {
     const auto tokens = tokensAt(model, structure, inputs, target.row, layout.positions);
     target.position = position.value_or(tokens.empty() ? 0 : views::tellingPosition(tokens));
     auto ranking = std::make_shared<ScoreBars::Ranking>();
@@ -123,8 +125,7 @@ void OutputView::rank(const TensorRecord& output) {
     ranking->labels = visibleLabels(views::choiceLabels(model, structure, layout.choices));
     ranking->dtype = output.dtype;
     ranking->hasProbabilities = isFloat(output.dtype) && layout.choices > 1 &&
-                                (!ranking->labels.empty() || spansVocabulary(structure, output.shape) ||
-                                 (output.shape.size() <= 2 && target.output == 0));
+                                (!ranking->labels.empty() || spansVocabulary(structure, output.shape) || isScores);
     return [this, output, target, ranking, token = visibleLabels(tokens).value(target.position)] {
       shown_ = target;
       output_ = output;
