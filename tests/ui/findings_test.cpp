@@ -125,7 +125,7 @@ TEST_F(Findings, GoStaleWithAnEditButNotWithAHookThatOnlyWatches) {
                              [](Session& session) { session.hooks.push_back({.name = "look", .at = "head"}); });
   EXPECT_THAT(textOf("diagnosisStatus"), HasSubstr("1 error"));
 
-  pick("dtype", "bfloat16");
+  pick("policy", "cast-all");
   EXPECT_THAT(textOf("diagnosisStatus"), HasSubstr("Stale"));
   EXPECT_TRUE(graph().boxesOnPath().empty());
 

@@ -40,7 +40,9 @@ FindingDetails::FindingDetails(DiagnosisJob& job)
 }
 
 void FindingDetails::showFinding(const SiteTree& sites, const Finding& finding) {
-  title_->setText(toQt(findingTitle(sites, finding)));
+  const SiteId module = moduleOf(sites, finding.place.site);
+  const bool isInModule = module != kRootSite && module != finding.place.site;
+  title_->setText(toQt(findingTitle(sites, finding) + (isInModule ? " in " + sites[module].name : "")));
   setTone(*title_, finding.severity == Finding::Severity::Error ? Tone::Danger : Tone::Warning);
   message_->setText(toQt(finding.message));
   showFixes(fixesOf(finding));
@@ -108,8 +110,12 @@ void FindingDetails::showFacts(const std::vector<std::pair<std::string, std::str
     QLabel* caption = plainLabel(toQt(name), Tone::Muted);
     QLabel* value = namedLabel("finding" + toQt(name));
     value->setText(toQt(text));
-    for (QLabel* label : {caption, value}) label->setFont(smallFont());
     facts_->addRow(caption, value);
+    for (QLabel* label : {caption, value}) {
+      label->setFont(smallFont());
+      label->setAlignment(Qt::AlignTop | Qt::AlignLeft);
+      label->show();
+    }
   }
 }
 
