@@ -29,3 +29,16 @@ endforeach()
 foreach(kernels hookscope_tensor hookscope_ops hookscope_train)
   target_compile_options(${kernels} PRIVATE $<$<CONFIG:Release>:-O2> -ftree-vectorize -fno-math-errno)
 endforeach()
+
+# The helpers of printed scripts are Python files, which the program carries as text.
+set(embedded "#pragma once\n")
+foreach(part Base Precision Hooks Expressions Paddle)
+  string(TOLOWER ${part} file)
+  set(file handover/script/python/script_${file}.py)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} source)
+  string(APPEND embedded "constexpr const char* kScript${part} = R\"python(${source})python\";\n")
+endforeach()
+file(CONFIGURE OUTPUT embedded/script_python.h CONTENT "@embedded@" @ONLY)
+set_source_files_properties(handover/script/python_text.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/embedded)

@@ -1,8 +1,20 @@
+#include "core/handover/script/script.h"
+
 #include "app/commands/commands.h"
-#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/session/session_file.h"
 
 namespace hookscope::commands {
 
-int script(const Path&, const std::string&) { fail("this command is not built yet"); }
+int script(const Path& sessionFile, const std::string& framework) {
+  using script::Framework;
+  const Session session = openSession(sessionFile);
+  const Script written = writeScript(loadModelOf(session), session,
+                                     lowerCase(framework) == "paddle" ? Framework::Paddle : Framework::Torch);
+  fmt::print("{}", written.text);
+  for (const std::string& note : written.notes) fmt::print(stderr, "note: {}\n", note);
+  if (!written.verdict.empty()) fmt::print(stderr, "{}\n", written.verdict);
+  return kDone;
+}
 
 }  // namespace hookscope::commands
