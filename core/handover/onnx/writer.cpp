@@ -1,24 +1,51 @@
 #include "core/handover/onnx/writer.h"
 
+#include <algorithm>
+#include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
+
+#include "core/base/atomic_file.h"
 
 namespace hookscope::onnx {
 namespace {
 
 using Message = protozero::pbf_writer;
+using Wire = protozero::pbf_wire_type;
+
+/// Protobuf reads no message of 2 GiB, and the nodes need room too.
+constexpr size_t kMostInlineBytes = 1'900'000'000;
+constexpr size_t kLeastExternalBytes = 1024;
+/// Runtimes map external data, page by page.
+constexpr uint64_t kPageBytes = 4096;
+
+/// Copies the fields of a parsed message, but for those with these tags.
+void copyFields(Message& message, std::string_view encoded, std::initializer_list<uint32_t> skipped) {
+  for (protozero::pbf_reader reader(encoded.data(), encoded.size()); reader.next();) {
+    const uint32_t tag = reader.tag();
+    if (std::ranges::count(skipped, tag) > 0) {
+      reader.skip();
+    } else if (reader.wire_type() == Wire::length_delimited) {
+      message.add_bytes(tag, reader.get_view());
+    } else if (reader.wire_type() == Wire::varint) {
+      message.add_uint64(tag, reader.get_uint64());
+    } else if (reader.wire_type() == Wire::fixed32) {
+      message.add_fixed32(tag, reader.get_fixed32());
+    } else {
+      message.add_fixed64(tag, reader.get_fixed64());
+    }
+  }
+}
+
+std::string_view innerMessage(std::string_view encoded, uint32_t tag) {
+  protozero::pbf_reader reader(encoded.data(), encoded.size());
+  if (!reader.next(tag, Wire::length_delimited)) return {};
+  const protozero::data_view view = reader.get_view();
+  return {view.data(), view.size()};
+}
 
 void addEntry(Message entry, const std::string& key, const std::string& value) {
   entry.add_string(1, key);
   entry.add_string(2, value);
-}
-
-void writeTensor(Message message, const TensorProto& tensor) {
-  if (!tensor.foreignType.empty())
-    fail("\"{}\" holds {} values, which cannot be written", tensor.name, tensor.foreignType);
-  for (const int64_t size : tensor.stored.shape) message.add_int64(1, size);
-  message.add_int64(2, codeOf(tensor.stored.dtype));
-  message.add_string(8, tensor.name);
-  message.add_bytes(9, tensor.stored.bytes.data, tensor.stored.bytes.size);
 }
 
 // A nested writer drops a message that stays empty, but an empty shape is a scalar's.
@@ -38,14 +65,19 @@ std::string encodeShape(const std::vector<Dimension>& shape) {
 
 void writeValue(Message message, const ValueProto& value) {
   message.add_string(1, value.name);
-  if (!value.dtype) return;
+  if (!value.dtype) {
+    copyFields(message, value.encoded, {1});
+    return;
+  }
+  copyFields(message, value.encoded, {1, 2});
+  const std::string_view parsedType = innerMessage(value.encoded, 2);
   Message type(message, 2);
+  copyFields(type, parsedType, {1});
   Message tensor(type, 1);
   tensor.add_int64(1, codeOf(*value.dtype));
-  if (value.shape) tensor.add_message(2, encodeShape(*value.shape));
+  copyFields(tensor, innerMessage(parsedType, 1), {1});
+  if (value.encoded.empty() && value.shape) tensor.add_message(2, encodeShape(*value.shape));
 }
-
-void writeGraph(Message message, const GraphProto& graph, const std::string& name);
 
 /// Gives the attribute type of one such item. That of a list of them is 5 more.
 int writeItem(Message& message, const Constant& item, bool isInList) {
@@ -64,40 +96,120 @@ int writeItem(Message& message, const Constant& item, bool isInList) {
   return 3;
 }
 
-void writeAttribute(Message message, const Attribute& attribute) {
-  message.add_string(1, attribute.name);
-  int type = 7;
-  if (attribute.tensor) {
-    writeTensor(Message(message, 5), *attribute.tensor);
-    type = 4;
-  } else if (!attribute.graphs.empty()) {
-    writeGraph(Message(message, 6), attribute.graphs[0], attribute.name);
-    type = 5;
-  } else if (attribute.value.isConstant()) {
-    type = writeItem(message, attribute.value.constant, false);
+/// The reader's integers of 4 or 2 bits, back in the width that the file had.
+Bytes packed(const TensorProto& tensor) {
+  const size_t bits = tensor.foreignType.ends_with('4') ? 4 : 2;
+  const std::string_view wide = tensor.stored.bytes.view();
+  std::string bytes((wide.size() * bits + 7) / 8, '\0');
+  for (size_t i = 0; i < wide.size(); ++i) {
+    char& byte = bytes[i * bits / 8];
+    byte = static_cast<char>(byte | (wide[i] & ((1 << bits) - 1)) << (i * bits % 8));
   }
-  for (const Operand& item : attribute.value.items) type = writeItem(message, item.constant, true) + 5;
-  message.add_int32(20, type);
+  return Bytes::from(std::move(bytes));
 }
 
-void writeNode(Message message, const NodeProto& node) {
-  for (const std::string& name : node.inputs) message.add_string(1, name);
-  for (const std::string& name : node.outputs) message.add_string(2, name);
-  message.add_string(3, node.name);
-  message.add_string(4, node.type);
-  for (const Attribute& attribute : node.attributes) writeAttribute(Message(message, 5), attribute);
-  if (!node.domain.empty()) message.add_string(7, node.domain);
-  for (const auto& [key, value] : node.metadata) addEntry(Message(message, 9), key, value);
-}
+class Encoder {
+ public:
+  /// With `data`, large weights go there, and the model names it by `location`.
+  explicit Encoder(AtomicFile* data = nullptr, std::string location = {})
+      : data_(data), location_(std::move(location)) {}
 
-void writeGraph(Message message, const GraphProto& graph, const std::string& name) {
-  for (const NodeProto& node : graph.nodes) writeNode(Message(message, 1), node);
-  message.add_string(2, name);
-  for (const TensorProto& tensor : graph.initializers) writeTensor(Message(message, 5), tensor);
-  for (const ValueProto& value : graph.inputs) writeValue(Message(message, 11), value);
-  for (const ValueProto& value : graph.outputs) writeValue(Message(message, 12), value);
-  for (const ValueProto& value : graph.described) writeValue(Message(message, 13), value);
-}
+  std::string encode(const ModelProto& model) {
+    std::string bytes;
+    Message message(bytes);
+    message.add_int64(1, model.irVersion);
+    message.add_string(2, model.producer);
+    writeGraph(Message(message, 7), model.graph, "main");
+    copyFields(message, model.encoded, {1, 2, 7, 8, 25});
+    for (const auto& [domain, version] : model.opsets) {
+      Message opset(message, 8);
+      opset.add_string(1, domain);
+      opset.add_int64(2, version);
+    }
+    return bytes;
+  }
+
+ private:
+  void writeElements(Message& message, const Bytes& bytes) {
+    if (data_ == nullptr || bytes.size < kLeastExternalBytes) {
+      message.add_bytes(9, bytes.data, bytes.size);
+      return;
+    }
+    const uint64_t offset = (data_->size() + kPageBytes - 1) / kPageBytes * kPageBytes;
+    data_->writeAt(offset, bytes.view());
+    addEntry(Message(message, 13), "location", location_);
+    addEntry(Message(message, 13), "offset", std::to_string(offset));
+    addEntry(Message(message, 13), "length", std::to_string(bytes.size));
+    message.add_int32(14, 1);
+  }
+
+  void writeTensor(Message message, const TensorProto& tensor) {
+    message.add_string(8, tensor.name);
+    if (tensor.isWidened) {
+      copyFields(message, tensor.encoded, {5, 8, 9, 13, 14});
+      writeElements(message, packed(tensor));
+    } else if (tensor.foreignType.empty()) {
+      copyFields(message, tensor.encoded, {1, 2, 4, 5, 7, 8, 9, 10, 11, 13, 14});
+      for (const int64_t size : tensor.stored.shape) message.add_int64(1, size);
+      message.add_int64(2, codeOf(tensor.stored.dtype));
+      writeElements(message, tensor.stored.bytes);
+    } else if (!tensor.encoded.empty() && innerMessage(tensor.encoded, 13).empty()) {
+      copyFields(message, tensor.encoded, {8});
+    } else {
+      fail("the {} values of \"{}\" cannot be written", tensor.foreignType, tensor.name);
+    }
+  }
+
+  void writeAttribute(Message message, const Attribute& attribute) {
+    message.add_string(1, attribute.name);
+    int type = 7;
+    if (attribute.tensor) {
+      writeTensor(Message(message, 5), *attribute.tensor);
+      type = 4;
+    } else if (!attribute.graphs.empty()) {
+      writeGraph(Message(message, 6), attribute.graphs[0], attribute.name);
+      type = 5;
+    } else if (!attribute.encoded.empty()) {
+      copyFields(message, attribute.encoded, {1});
+      return;
+    } else if (attribute.value.isConstant()) {
+      type = writeItem(message, attribute.value.constant, false);
+    }
+    for (const Operand& item : attribute.value.items) type = writeItem(message, item.constant, true) + 5;
+    message.add_int32(20, type);
+  }
+
+  void writeNode(Message message, const NodeProto& node) {
+    for (const std::string& name : node.inputs) message.add_string(1, name);
+    for (const std::string& name : node.outputs) message.add_string(2, name);
+    if (!node.name.empty()) message.add_string(3, node.name);
+    message.add_string(4, node.type);
+    for (const Attribute& attribute : node.attributes) writeAttribute(Message(message, 5), attribute);
+    if (!node.domain.empty()) message.add_string(7, node.domain);
+    for (const auto& [key, value] : node.metadata) addEntry(Message(message, 9), key, value);
+    copyFields(message, node.encoded, {1, 2, 3, 4, 5, 7, 9});
+  }
+
+  void writeGraph(Message message, const GraphProto& graph, const std::string& fallbackName) {
+    for (const TensorProto& tensor : graph.initializers) {
+      if (!tensor.wasNode) continue;
+      const Attribute value{.name = "value", .tensor = tensor};
+      writeNode(Message(message, 1), {.type = "Constant", .outputs = {tensor.name}, .attributes = {value}});
+    }
+    for (const NodeProto& node : graph.nodes) writeNode(Message(message, 1), node);
+    if (innerMessage(graph.encoded, 2).empty()) message.add_string(2, fallbackName);
+    for (const TensorProto& tensor : graph.initializers) {
+      if (!tensor.wasNode && tensor.foreignType != "sparse") writeTensor(Message(message, 5), tensor);
+    }
+    for (const ValueProto& value : graph.inputs) writeValue(Message(message, 11), value);
+    for (const ValueProto& value : graph.outputs) writeValue(Message(message, 12), value);
+    for (const ValueProto& value : graph.described) writeValue(Message(message, 13), value);
+    copyFields(message, graph.encoded, {1, 5, 11, 12, 13});
+  }
+
+  AtomicFile* data_;
+  std::string location_;
+};
 
 }  // namespace
 
@@ -132,18 +244,25 @@ Attribute intsAttribute(std::string name, const Ints& values) {
   return attribute;
 }
 
-std::string encodeModel(const ModelProto& model) {
-  std::string bytes;
-  Message message(bytes);
-  message.add_int64(1, model.irVersion);
-  message.add_string(2, model.producer);
-  writeGraph(Message(message, 7), model.graph, "main");
-  for (const auto& [domain, version] : model.opsets) {
-    Message opset(message, 8);
-    opset.add_string(1, domain);
-    opset.add_int64(2, version);
+std::string encodeModel(const ModelProto& model) { return Encoder().encode(model); }
+
+std::optional<Path> saveModel(const ModelProto& model, const Path& file) {
+  size_t weightBytes = 0;
+  forEachGraph(model.graph, [&](const GraphProto& graph) {
+    for (const TensorProto& tensor : graph.initializers) weightBytes += tensor.stored.bytes.size;
+  });
+  if (model.dataFiles.empty() && weightBytes <= kMostInlineBytes) {
+    writeFileAtomically(file, encodeModel(model));
+    return std::nullopt;
   }
-  return bytes;
+  const Path dataPath = Path(file) += ".data";
+  AtomicFile graph(file);
+  AtomicFile data(dataPath);
+  graph.append(Encoder(&data, dataPath.filename().string()).encode(model));
+  const bool hasData = data.size() > 0;
+  if (hasData) data.commit();
+  graph.commit();
+  return hasData ? std::optional(dataPath) : std::nullopt;
 }
 
 }  // namespace hookscope::onnx

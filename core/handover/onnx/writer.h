@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "core/formats/onnx/proto.h"
@@ -19,7 +20,12 @@ Attribute floatAttribute(std::string name, double value);
 Attribute textAttribute(std::string name, std::string value);
 Attribute intsAttribute(std::string name, const Ints& values);
 
-/// The whole file. Functions are not written: inline them with normalize().
+/// The whole file. What a parsed message had beyond its struct's fields is kept, so its file must still be mapped.
+/// Functions are not written: inline them with makeExplicit().
 std::string encodeModel(const ModelProto& model);
+
+/// Replaces the file whole or not at all. If the model came with external data, or is too large for one file, its
+/// weights go to `FILE.data`, whose path is returned.
+std::optional<Path> saveModel(const ModelProto& model, const Path& file);
 
 }  // namespace hookscope::onnx
