@@ -19,18 +19,22 @@ using Writer = CutWriter;
 
 bool isAmong(std::string_view word, std::string_view words) { return std::ranges::count(split(words, ' '), word) > 0; }
 
+/// By name, since a .pt2 file has a Python number among the attributes.
+Tensor left(const Writer& w) { return w.arguments()[firstOf(w.arguments(), {"x", "self"})]; }
+Tensor right(const Writer& w) { return w.arguments()[firstOf(w.arguments(), {"y", "exponent", "other"})]; }
+
 /// A legacy Paddle op's `axis` says where the axes of the operand with fewer of them begin.
-Name aligned(Writer& w, size_t position) {
-  Shape shape = w.arguments().input(position).shape();
+Name aligned(Writer& w, const Tensor& side) {
+  Shape shape = side.shape();
   const int64_t axis = w.arguments().integer("axis", -1);
-  if (axis < 0 || std::ssize(shape) + axis >= w.result().rank()) return w.input(position);
+  if (axis < 0 || std::ssize(shape) + axis >= w.result().rank()) return w.operand(side);
   shape.resize(w.result().rank() - axis, 1);
-  return w.reshape(w.input(position), shape);
+  return w.reshape(w.operand(side), shape);
 }
 
 Spelling binary(const char* type) {
   return [type](Writer& w) {
-    return w.node(type, {aligned(w, 0), scaled(w, aligned(w, 1), w.arguments().number("alpha", 1))});
+    return w.node(type, {aligned(w, left(w)), scaled(w, aligned(w, right(w)), w.arguments().number("alpha", 1))});
   };
 }
 
@@ -65,23 +69,21 @@ void addArithmetic(Spellings& spellings) {
   spellings.add("div divide true_divide", binary("Div"));
   spellings.add("maximum", binary("Max"));
   spellings.add("minimum", binary("Min"));
-  spellings.add("rsub", [](Writer& w) { return w.node("Sub", {w.input(1), w.input(0)}); });
-  spellings.add("pow", [](Writer& w) {
-    const Arguments& a = w.arguments();
-    return w.node("Pow", {w.input(0), w.operand(a[firstOf(a, {"exponent", "y"})])});
-  });
+  spellings.add("rsub", [](Writer& w) { return w.node("Sub", {w.operand(right(w)), w.input(0)}); });
+  spellings.add("pow", binary("Pow"));
   spellings.add("square", [](Writer& w) { return square(w, w.input(0)); });
   spellings.add("clamp clip clamp_min clamp_max", clamp);
   spellings.add("where", [](Writer& w) {
-    return w.node("Where", {w.operand(w.arguments().input(0), DType::Bool), w.input(1), w.input(2)});
+    return w.node("Where", {w.operand(w.arguments().input(0), DType::Bool), w.operand(left(w)), w.operand(right(w))});
   });
   spellings.add("masked_fill", [](Writer& w) {
-    return w.node("Where", {w.operand(w.arguments()["mask"], DType::Bool), w.input(2), w.input(0)});
+    return w.node("Where",
+                  {w.operand(w.arguments()["mask"], DType::Bool), w.operand(w.arguments()["value"]), w.input(0)});
   });
   for (const auto& [name, type] :
        {std::pair{"eq", "Equal"}, {"lt", "Less"}, {"le", "LessOrEqual"}, {"gt", "Greater"}, {"ge", "GreaterOrEqual"}}) {
     spellings.add(name, [type = type](Writer& w) {
-      const Tensors sides{w.arguments().input(0), w.arguments().input(1)};
+      const Tensors sides{left(w), right(w)};
       const DType dtype = promoteTypes(ops::resultType(sides), DType::Int64);
       return w.node(type, {w.operand(sides[0], dtype), w.operand(sides[1], dtype)});
     });
