@@ -76,6 +76,9 @@ class Framework(ABC):
         """Whether what is inside the module runs as compiled code."""
         return False
 
+    def takes_hooks(self, module: Any) -> bool:
+        return True
+
     def is_replicated(self, module: Any) -> bool:
         """Whether the wrapper runs copies of its module on other threads."""
         return False

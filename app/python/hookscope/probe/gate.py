@@ -47,7 +47,9 @@ class Gate:
             self.stops_at_next_call = (
                 until == "call" and step is not None and self._paused_in == step
             )
-            self._paused_in, self._is_agreed = None, True
+            if self._paused_in is None or not self.holds(self._paused_in):
+                self._paused_in = None  # Else this rank is ahead, and waits for the others.
+            self._is_agreed = True
             self._changed.notify_all()
 
     def begin_step(self) -> int:

@@ -154,6 +154,7 @@ class Hub:
         if self._windows and not others:
             self._standing.clear()
             self._reached.clear()
+            self._paused.clear()
             self._to_ranks("unwatched")
         self._windows = others
         self._lock.notify_all()
@@ -169,14 +170,13 @@ class Hub:
 
     def _command(self, command: Message) -> None:
         if command.type == "pause" and "step" not in command.fields:
-            if not self._paused and not self._reached:
+            if not self._reached:
                 self._reached = dict.fromkeys(self._ranks)
                 self._to_ranks("reach")
         elif command.type == "resume":
             self._standing.pop("pause", None)
             self._reached.clear()
             self._broadcast(command.but(step=min(self._paused.values(), default=None)))
-            self._paused.clear()
         else:
             self._broadcast(command)
 
@@ -196,8 +196,9 @@ class Hub:
             self._command(wire.message("resume"))
             return
         if message.type == "paused" and self._windows:
+            is_new = rank not in self._paused
             self._paused[rank] = message.fields["step"]
-            if message.fields["hook"]:
+            if is_new and message.fields["hook"]:
                 self._to_ranks("pause", step=min(self._paused.values()) + 1)
         elif message.type == "resumed":
             self._paused.pop(rank, None)

@@ -52,7 +52,7 @@ class Runner:
         for hook in self.hooks.at(call.kind, call.site.id):
             if hook.is_on:
                 self._run_hook(hook, call)
-        if self._gate.stops_at_next_call:
+        if self._gate.stops_at_next_call and call.paused_kind != call.kind:
             self.pause(call)
 
     def run_after_failure(self, call: Call) -> None:
@@ -67,6 +67,7 @@ class Runner:
         """False if there is no window to resume it."""
         if not self._gate.close(call.step.number):
             return False
+        call.paused_kind = call.kind
         is_awaited = self._outlet.identity.ranks > 1 and not is_between_steps
         patience = _PAUSE_SHARE * self._framework.collective_timeout() if is_awaited else None
         try:

@@ -132,6 +132,11 @@ class Sites:
         while (inner := framework.wrapped(chain[-1])) is not None:
             chain.append(inner)
         module = chain[-1]
+        is_hidden = is_hidden or not framework.takes_hooks(module)
+        if is_hidden and parent < 0:
+            raise TypeError(
+                "TorchScript takes no hooks. Attach to the module that it was made from."
+            )
         opaque = [m for m in chain if framework.is_compiled(m) or framework.is_replicated(m)]
         owner = next((kind for kind in type(module).__mro__ if "forward" in vars(kind)), None)
         is_called = "forward" in vars(module) or (

@@ -31,6 +31,7 @@ class Stepper:
         self._framework, self._arrays = framework, framework.arrays
         self._sites, self._outlet, self._gate, self._runner = sites, outlet, gate, runner
         self._reached: dict[int, Step] = {}  # By the backward pass that is running.
+        self._finished: set[Step] = set()
         self._scaled: tuple[Any, Any] | None = None
         self._had_backward = False
         self._has_faulted = False
@@ -42,6 +43,11 @@ class Stepper:
         if self.step is not None and not self.step.is_sent:
             self._had_backward = False
             self.send(self.step)
+        for earlier in self._take_reached():  # By `autograd.grad`, of whose end nothing tells.
+            self.send(earlier)
+        for finished in self._finished:  # A job that keeps its losses keeps their steps too.
+            finished.arguments, finished.inputs, finished.output_gradients = None, {}, {}
+        self._finished.clear()
         self.step = step = Step(self._gate.begin_step(), Report(self._arrays))
         self._outlet.step = step.number
         call = Call(step, self._sites[ROOT], 0, "pre", *(arguments or ((), {})))
@@ -93,9 +99,10 @@ class Stepper:
 
     def after_backward(self, root: Any) -> None:
         self.health.stop_listening()
-        steps = [step for _, step in sorted(self._reached.items())]
+        steps = self._take_reached()
+        self._finished.update(steps)
         loss, scale = self._scaled or (self._single(root), None)
-        self._reached, self._scaled = {}, None
+        self._scaled = None
         if not steps:
             return  # It was another model's.
         self._had_backward = True
@@ -126,6 +133,10 @@ class Stepper:
         if fault is not None and not self._has_faulted:
             self._has_faulted = True
             self._report_fault(step, fault)
+
+    def _take_reached(self) -> list[Step]:
+        reached, self._reached = self._reached, {}
+        return [reached[number] for number in sorted(reached)]
 
     def _named(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         names = self._input_names

@@ -61,6 +61,7 @@ class Call:
     index: int = 0  # Which output's gradient it is.
     started: float = 0.0
     is_repeat: bool = False
+    paused_kind: str = ""  # What `kind` was at its last pause.
 
     @property
     def place(self) -> Fields:

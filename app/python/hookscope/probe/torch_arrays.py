@@ -19,7 +19,7 @@ _MAGNITUDE_BITS = 0x7FFFFFFF
 
 def _zeros_and_smallest(magnitudes: torch.Tensor) -> tuple[int, float]:
     """Writes over `magnitudes`."""
-    smallest = magnitudes.min().item()
+    smallest = magnitudes.amin().item()
     if smallest > 0:
         return 0, smallest
     # Floats sort as their bits do, and taking one off sends the zeros to the far end.
@@ -27,7 +27,7 @@ def _zeros_and_smallest(magnitudes: torch.Tensor) -> tuple[int, float]:
     zeros = -int((bits >> 31).sum(dtype=torch.int32))
     if zeros == len(bits):
         return zeros, math.inf
-    return zeros, bits.bitwise_and_(_MAGNITUDE_BITS).min().add_(1).view(torch.float32).item()
+    return zeros, bits.bitwise_and_(_MAGNITUDE_BITS).amin().add_(1).view(torch.float32).item()
 
 
 class TorchArrays(Arrays):
@@ -89,7 +89,7 @@ class TorchArrays(Arrays):
         low, high, smallest, mean, squares = math.inf, -math.inf, math.inf, 0.0, 0.0
         for part in flat.split(_BLOCK * torch.get_num_threads()):
             block, size = part.float(), len(part)
-            least, most = (bound.item() for bound in torch.aminmax(block))
+            least, most = block.amin().item(), block.amax().item()  # Faster than aminmax.
             peak = max(most, -least)
             if not (peak == 0 or _SMALL < peak < _LARGE):
                 return None

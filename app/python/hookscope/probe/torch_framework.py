@@ -103,11 +103,15 @@ class TorchFramework(Framework):
         return torch.compiler.is_compiling() or bool(torch.jit.is_tracing())
 
     def is_compiling(self) -> bool:
-        return torch.compiler.is_dynamo_compiling() and not torch.compiler.is_exporting()
+        # is_exporting() is always true in code that Dynamo traces.
+        is_exporting = getattr(torch.compiler, "_is_exporting_flag", False)
+        return torch.compiler.is_dynamo_compiling() and not is_exporting
 
     def is_compiled(self, module: Any) -> bool:
-        is_scripted = isinstance(module, torch.jit.ScriptModule)
-        return is_scripted or "_orig_mod" in module._modules or bool(module._compiled_call_impl)
+        return "_orig_mod" in module._modules or bool(module._compiled_call_impl)
+
+    def takes_hooks(self, module: Any) -> bool:
+        return not isinstance(module, torch.jit.ScriptModule)
 
     def is_replicated(self, module: Any) -> bool:
         return isinstance(module, nn.DataParallel) and len(module.device_ids) > 1

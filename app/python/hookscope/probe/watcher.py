@@ -72,6 +72,7 @@ class Watcher:
         self._is_compiled = any(site.is_hidden for site in sites.all)
         self._is_compiled_whole = False
         self._is_sharded = False
+        self._has_autocast = False
         self._direct_frame: FrameType | None = None
         self._repeated: list[Call] = []
         self._leaf_handles: list[Any] = []
@@ -226,6 +227,9 @@ class Watcher:
             if step is None or not step.open_calls:
                 step = self._step_from_outside(site)
             call = Call(step, site, step.calls[site.id], "pre", args, kwargs)
+        if site.id in self._lookouts:  # Accelerate turns autocast on inside the model's call.
+            step.precision = step.precision or self._framework.precision()
+            self._has_autocast |= bool(step.precision)
         step.calls[site.id] += 1
         step.open_calls.append(call)
         if self._is_sharded and self._arrays.lib.is_grad_enabled():
@@ -306,7 +310,7 @@ class Watcher:
 
     def _watch_casts(self, step: Step) -> None:
         is_due = step.watch.modules and step.number >= self.casts_due
-        if is_due and step.precision and not self._is_compiled:
+        if is_due and (step.precision or self._has_autocast) and not self._is_compiled:
             self.casts_due = step.number + _STEPS_BETWEEN_CASTS
             names = {id(tensor): name for name, tensor, _ in self._sites.weights()}
 
