@@ -1,6 +1,7 @@
 #include "app/commands/commands.h"
 #include "core/analysis/diagnose/diagnosis_report.h"
 #include "core/base/stopwatch.h"
+#include "core/handover/report/report.h"
 #include "core/session/session_file.h"
 
 namespace hookscope::commands {
@@ -28,8 +29,9 @@ int diagnose(const Path& sessionFile, const Path& out) {
   } else if (std::error_code ignored; !std::filesystem::equivalent(fixed, sessionFile, ignored)) {
     std::filesystem::remove(fixed, ignored);  // An earlier diagnosis's fix would pass for this one's.
   }
+  writeDiagnosisReport(model, session, diagnosis, out / "report.html");
   writeReport(run, times, out);
-  fmt::print("wrote {} and {}\n", (out / "report.json").string(), (out / "tensors.npz").string());
+  fmt::print("wrote report.html, report.json and tensors.npz in {}\n", out.string());
   return diagnosis.verdict.passed ? kDone : kCheckFailed;
 }
 

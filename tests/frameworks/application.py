@@ -15,13 +15,14 @@ class RunFailed(Exception):
     pass
 
 
-def run_command(*arguments):
+def run_command(*arguments, statuses=(0,)):
     binary = Path(os.environ.get("HOOKSCOPE_BINARY", _DEFAULT_BINARY))
     if not binary.is_file():
         raise RunFailed(f"{binary} is missing. Build it, or set HOOKSCOPE_BINARY.")
     done = subprocess.run([binary, *arguments], capture_output=True, text=True)
-    if done.returncode != 0:
+    if done.returncode not in statuses:
         raise RunFailed(f"exit status {done.returncode}: {done.stderr}")
+    return done
 
 
 def run_session(session, folder, flags=()):
@@ -31,6 +32,19 @@ def run_session(session, folder, flags=()):
     run_command("run", file, "--out", folder, *flags)
     with np.load(folder / "tensors.npz") as arrays:
         return dict(arrays), json.loads((folder / "report.json").read_text())
+
+
+def diagnose_session(session, folder, threads=1):
+    """The errors, report and summary of one `hookscope diagnose` into `folder/out`."""
+    file = folder / "session.hooks.toml"
+    file.write_text(tomlkit.dumps({"format": 1, **session}))
+    done = run_command(
+        "diagnose", file, "--out", folder / "out", "--threads", str(threads), statuses=(0, 1)
+    )
+    report = json.loads((folder / "out/report.json").read_text())
+    errors = [finding for finding in report["findings"] if finding["severity"] == "error"]
+    assert done.returncode == (1 if errors else 0)
+    return errors, report, done.stdout
 
 
 def input_file(inputs, folder):

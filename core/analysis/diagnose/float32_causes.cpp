@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "core/analysis/diagnose/causes.h"
 #include "core/analysis/diagnose/wording.h"
@@ -23,6 +24,7 @@ CallIndex followBack(const Profile& profile, CallIndex call, const Test& test) {
 }
 
 bool hasNan(const Statistics& statistics) { return statistics.nan > 0; }
+bool isAllZero(const Statistics& statistics) { return statistics.count > 0 && statistics.zeros == statistics.count; }
 bool hasInfinity(const Statistics& statistics) { return statistics.inf > 0; }
 
 /// Of the lanes along the last axis, how many are -inf from end to end.
@@ -104,6 +106,21 @@ Cause causeOfInvalidValue(const Study& study, const Symptom& symptom) {
   return {finding, blamed};
 }
 
+/// Without the tensor that an op such as `type_as` only takes a dtype or a shape from.
+std::span<const Read> operandsOf(const Study& study, const Call& call) {
+  const bool hasPattern = call.reads.size() == 2 && canonicalOf(study, call).ends_with("_as");
+  return std::span(call.reads).first(hasPattern ? 1 : call.reads.size());
+}
+
+/// How surely an op whose result has no gradient is what cuts it off. A comparison may only serve a mask, and most
+/// such ops that give floats, like `zeros_like`, never look at the values.
+int surenessOfDeadEnd(const Study& study, const Call& call) {
+  if (!isFloat(call.dtype)) return call.dtype == DType::Bool ? 2 : 3;
+  const bool isDetached =
+      call.isEdit() || study.graph().nodes[call.key.node].noGradient || canonicalOf(study, call).starts_with("detach");
+  return isDetached ? 4 : 1;
+}
+
 /// The op at which the gradient stops, on its way back to the leaf.
 CallIndex findCut(const Study& study, SiteId leaf) {
   const Profile& profile = study.shadow->profile;
@@ -122,25 +139,31 @@ CallIndex findCut(const Study& study, SiteId leaf) {
     return read.producer != kNoCall ? carries[read.producer]
                                     : read.value != kNone && study.graph().values[read.value].site == leaf;
   };
+  constexpr int kCertain = 5;
   CallIndex cut = kNoCall;
   int surest = 0;
   for (CallIndex i = 0; i < calls.size(); ++i) {
     const Call& call = calls[i];
-    if (std::ranges::none_of(call.reads, comesFromLeaf)) continue;
+    const std::span<const Read> operands = operandsOf(study, call);
+    if (std::ranges::none_of(operands, comesFromLeaf)) continue;
     carries[i] = !call.slots.empty();
     if (!isUsed[i] || call.givesNumber) continue;
     const bool handsNothing =
-        std::ranges::none_of(call.reads, [&](const Read& r) { return comesFromLeaf(r) && r.handedMax > 0; });
-    // An op without a gradient may be only a side road, such as a comparison for a mask.
-    int sureness = !call.slots.empty() ? 0 : isFloat(call.dtype) ? 2 : 1;
-    if (call.flow.arrived.absMax() > 0 && handsNothing && !call.isEdit()) sureness = 3;
-    if (call.flow.arrived.absMax() > 0 && call.isEdit() && calls[i - 1].flow.arrived.absMax() == 0) sureness = 3;
+        call.isEdit()
+            ? calls[i - 1].flow.arrived.absMax() == 0
+            : std::ranges::none_of(operands, [&](const Read& r) { return comesFromLeaf(r) && r.handedMax > 0; });
+    int sureness = call.slots.empty() ? surenessOfDeadEnd(study, call) : 0;
+    if (call.flow.arrived.absMax() > 0 && handsNothing) sureness = kCertain;
     if (sureness > 0 && sureness >= surest) {
       cut = i;
       surest = sureness;
     }
   }
-  return cut;
+  if (surest != kCertain) return cut;
+  // A dead unit before a product also takes the gradient from the product's other factor.
+  const CallIndex firstZero = followBack(profile, cut, isAllZero);
+  const Flow& flow = calls[firstZero].flow;
+  return flow.arrived.absMax() > 0 && flow.peak == 0 ? firstZero : cut;
 }
 
 std::string tellCut(const Study& study, const Call& call, const CloseUp& closeUp) {
@@ -152,8 +175,7 @@ std::string tellCut(const Study& study, const Call& call, const CloseUp& closeUp
   const std::string gets = fmt::format("{} gets a gradient of up to {}", name, number(call.flow.arrived.absMax()));
   if (call.flow.wasEdited) return gets + ", and a gradient hook leaves nothing of it.";
   for (size_t i = 0; i < closeUp.given.size(); ++i) {
-    const Statistics statistics = statisticsOf(closeUp.given[i]);
-    if (statistics.zeros == statistics.count && closeUp.given.size() > 1) {
+    if (closeUp.given.size() > 1 && isAllZero(statisticsOf(closeUp.given[i]))) {
       return fmt::format("{} and hands back zero, since {} is all zero.", gets,
                          nameOf(study, study.shadow->profile, call.reads[i]));
     }

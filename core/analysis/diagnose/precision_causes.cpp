@@ -141,7 +141,7 @@ std::string tellConsequence(const Study& study, CallIndex cause, const Symptom& 
     const bool turnsBad =
         call.statistics.nan > exact->statistics.nan || (beginsFinite && call.statistics.inf > exact->statistics.inf);
     if (turnsBad && profile.calls[cause].statistics.nan == 0)
-      return fmt::format(" From that, {} gets {}.", nameOf(study, call), nonFinite(call.statistics));
+      return fmt::format(" From that, {} gives {}.", nameOf(study, call), nonFinite(call.statistics));
     if (!beginsFinite && call.isFinite() && call.statistics.zeros > exact->statistics.zeros) {
       return fmt::format(" {} turns the infinities into {}, so no NaN gives the fault away.", nameOf(study, call),
                          counted(call.statistics.zeros - exact->statistics.zeros, "zero"));
@@ -213,7 +213,7 @@ Cause causeOfFailure(const Study& study, const FailureEvent& failure) {
                   .session = study.session,
                   .path = {failure.place->site},
                   .pathErrors = {1}};
-  if (const Site& site = study.sites()[finding.place.site]; !site.source.empty()) finding.source = site.source.back();
+  finding.source = sourceOf(study.sites()[finding.place.site]);
   finding.message = fmt::format("The run fails in this precision, though not in float32: {}.", failure.error.message());
   return {finding};
 }

@@ -119,10 +119,18 @@ std::vector<CallIndex> pathTo(const Study& study, const Profile& profile, CallIn
   return {cause};
 }
 
+std::optional<SourceLine> sourceOf(const Site& site) {
+  if (site.source.empty()) return std::nullopt;
+  const auto own = std::find_if(site.source.rbegin(), site.source.rend(), [](const SourceLine& line) {
+    return line.file.find("torch/nn/") == std::string::npos && line.file.find("paddle/nn/") == std::string::npos;
+  });
+  return own != site.source.rend() ? *own : site.source.back();
+}
+
 Finding findingAt(const Study& study, const Profile& profile, CallIndex cause, Phase phase, const Symptom* symptom) {
   Finding finding{.place = placeOf(profile, cause), .session = study.session};
   finding.place.phase = phase;
-  if (const Site& site = study.sites()[finding.place.site]; !site.source.empty()) finding.source = site.source.back();
+  finding.source = sourceOf(study.sites()[finding.place.site]);
   if (cause < 0) return finding;
   const std::vector<double> errors = errorsOf(profile, study.shadow->profile);
   for (const CallIndex index : symptom != nullptr ? pathTo(study, profile, cause, *symptom) : std::vector{cause}) {

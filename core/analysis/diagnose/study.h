@@ -33,6 +33,8 @@ struct Study {
 /// The ops from a call to where this symptom shows, both included.
 std::vector<CallIndex> pathTo(const Study& study, const Profile& profile, CallIndex cause, const Symptom& symptom);
 
+/// The innermost line that is not the framework's own.
+std::optional<SourceLine> sourceOf(const Site& site);
 /// A finding at this call of the profile, with its source line and its path to the symptom.
 Finding findingAt(const Study& study, const Profile& profile, CallIndex cause, Phase phase, const Symptom* symptom);
 /// Gives it the tensors to show, and marks the elements that are not finite, or else those furthest from float32's.

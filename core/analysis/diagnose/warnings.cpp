@@ -136,7 +136,7 @@ bool warnAcrossTime(const Study& study, std::vector<Finding>& warnings) {
          .message = fmt::format(
              "Across {}, the gradient at {} goes from a length of {} in the last to {} in the first.",
              counted(static_cast<int64_t>(lengths.size()), "iteration"), op.name, number(late), number(early)),
-         .source = op.source.empty() ? std::nullopt : std::optional(op.source.back()),
+         .source = sourceOf(op),
          .path = {site},
          .pathErrors = {0}});
     return true;

@@ -8,6 +8,7 @@ namespace hookscope::diagnosis {
 
 std::string number(double value) {
   if (std::isnan(value)) return "NaN";
+  if (value == 0) return "0";
   if (std::abs(value) >= 100 && std::abs(value) < 1e6) return fmt::format("{:.0f}", value);
   return fmt::format("{:.3g}", value);
 }
