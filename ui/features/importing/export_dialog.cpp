@@ -1,6 +1,7 @@
 #include "ui/features/importing/export_dialog.h"
 
 #include <QDialogButtonBox>
+#include <QEvent>
 #include <QFormLayout>
 #include <QLabel>
 #include <QPlainTextEdit>
@@ -8,6 +9,7 @@
 #include <QPushButton>
 #include <QRegularExpression>
 #include <QScrollBar>
+#include <algorithm>
 
 #include "ui/theme/theme.h"
 #include "ui/widgets/form.h"
@@ -15,7 +17,7 @@
 namespace hookscope::ui {
 namespace {
 
-constexpr int kWidth = 640;
+constexpr int kWidth = 680;
 constexpr int kLongestCause = 400;
 
 }  // namespace
@@ -53,7 +55,6 @@ ExportDialog::ExportDialog(QWidget* window, const QString& title, QFormLayout* f
   fields->addRow(QString(), environment);
   fields->addRow(tr("Will run"), command_);
   choices_->setLayout(fields);
-  choices_->setFixedWidth(kWidth);
 
   auto* buttons = new QDialogButtonBox;
   start_ = buttons->addButton(QString(), QDialogButtonBox::AcceptRole);
@@ -61,7 +62,7 @@ ExportDialog::ExportDialog(QWidget* window, const QString& title, QFormLayout* f
   cancel_ = buttons->addButton(tr("Close"), QDialogButtonBox::RejectRole);
   cancel_->setObjectName("export-cancel");
   auto* column = new QVBoxLayout(this);
-  column->setSizeConstraint(QLayout::SetFixedSize);
+  column->setSizeConstraint(QLayout::SetNoConstraint);
   for (QWidget* part : std::initializer_list<QWidget*>{choices_, progress_, status_, log_, buttons})
     column->addWidget(part);
   for (QWidget* part : std::initializer_list<QWidget*>{progress_, status_, log_}) part->hide();
@@ -76,6 +77,13 @@ ExportDialog::ExportDialog(QWidget* window, const QString& title, QFormLayout* f
       run(commands, {}, tr("The environment could not be made: %1"), [this, made] { python_->choose(made); });
     });
   });
+}
+
+bool ExportDialog::event(QEvent* event) {
+  // A layout's own hint guesses too high for text that wraps.
+  if (event->type() == QEvent::LayoutRequest || event->type() == QEvent::Show)
+    setFixedSize(kWidth, std::max(layout()->totalHeightForWidth(kWidth), layout()->totalMinimumSize().height()));
+  return QDialog::event(event);
 }
 
 void ExportDialog::setRequest(Request request) {

@@ -36,6 +36,9 @@ class ExportDialog : public QDialog {
   /// While a program runs, this only stops it.
   void reject() override;
 
+ protected:
+  bool event(QEvent* event) override;
+
  private:
   Command command() const;
   void refresh();
