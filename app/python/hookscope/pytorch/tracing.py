@@ -15,7 +15,7 @@ from torch import fx, nn
 from torch.export import Dim, ExportedProgram, ShapesCollection
 from torch.utils import _pytree as pytree
 
-from hookscope.pytorch import aliases, structure
+from hookscope.pytorch import aliases, recurrent, structure
 from hookscope.pytorch.signatures import SignatureAdapter
 from hookscope.pytorch.state import borrowed
 from hookscope.pytorch.structure import Inputs
@@ -108,7 +108,7 @@ def trace(model: nn.Module, plan: Plan) -> ExportedProgram:
         if axes:
             shapes[tensor] = dict.fromkeys(axes, Dim.AUTO)
     adapter = SignatureAdapter()
-    with borrowed(model), quiet():
+    with borrowed(model), quiet(), recurrent.not_unrolled():
         for module in list(model.modules())[1:]:
             aliases.separate_arguments_and_results(module)
         _spell_out_parameters(model, plan.inputs)
