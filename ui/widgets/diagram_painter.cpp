@@ -80,7 +80,8 @@ void DiagramPainter::paintTag(QPainter& painter, SiteId site, const QString& tex
   const Diagram::Box* box = diagram.find(boxOf(site));
   if (!box) return;
   painter.setFont(sceneFont(9, QFont::DemiBold));
-  const QRectF tag(box->rect.left() + 2, box->rect.top() - 9, painter.fontMetrics().horizontalAdvance(text) + 10, 13);
+  const QRectF tag(box->rect.left() + 2, box->rect.bottom() - 3, painter.fontMetrics().horizontalAdvance(text) + 10,
+                   13);
   painter.setPen(Qt::NoPen);
   painter.setBrush(pathColour());
   painter.drawRoundedRect(tag, 6, 6);

@@ -40,6 +40,7 @@ Ints indexAt(const Shape& shape, int64_t position) {
 std::string kindTitle(const Finding& finding) {
   if (finding.kind == "gradient-nan") return "NaN or infinite gradient";
   if (finding.kind == "gradient-missing") return "Missing gradient";
+  if (finding.kind == "headroom") return "Little headroom";
   std::string title = finding.kind;
   std::ranges::replace(title, '-', ' ');
   if (!title.empty()) title[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(title[0])));
