@@ -104,21 +104,23 @@ std::string describeDifference(const Quantity& quantity, double tolerance) {
   return fmt::format("the error is {:.2g}, and the tolerance {:.2g}", difference.error, tolerance);
 }
 
+/// A pre hook reaches all inside its site, and a hook on a weight the ops of its module.
+bool reaches(const SiteTree& sites, const Edit& edit, SiteId site) {
+  if (edit.hook.kind == HookKind::Pre) return isWithin(sites, site, edit.site);
+  if (sites[edit.site].kind != SiteKind::Value) return site == edit.site;
+  return moduleOf(sites, site) == moduleOf(sites, edit.site);
+}
+
 /// A hook of `run` that changes this spot, and that the opposite run lacks.
-const HookSpec* hookBehind(const RecordedRun& run, const RecordedRun& opposite, const ComparedTensor& row, Spot spot,
-                           Phase phase) {
+const HookSpec* hookBehind(const RecordedRun& run, const RecordedRun& opposite, Spot spot, Phase phase) {
   if (spot.site == kNoSite) return nullptr;
-  const SiteTree& sites = run.model->sites();
   for (const Edit& edit : run.edits) {
-    const Site& site = sites[edit.site];
-    const bool isHere = edit.hook.kind == HookKind::Pre ? isWithin(sites, spot.site, edit.site)
-                        : site.kind == SiteKind::Value  ? edit.site == spot.site || site.parent == spot.site ||
-                                                              sites[site.parent].name == row.module
-                                                        : edit.site == spot.site;
     const bool isInBoth = std::ranges::any_of(opposite.edits, [&](const Edit& other) {
       return other.hook.kind == edit.hook.kind && other.hook.at == edit.hook.at && other.hook.edit == edit.hook.edit;
     });
-    if (isHere && !isInBoth && (edit.hook.kind == HookKind::Gradient) == (phase == Phase::Backward)) return &edit.hook;
+    if (reaches(run.model->sites(), edit, spot.site) && !isInBoth &&
+        (edit.hook.kind == HookKind::Gradient) == (phase == Phase::Backward))
+      return &edit.hook;
   }
   return nullptr;
 }
@@ -142,7 +144,7 @@ std::string describeDivergence(const Comparison& comparison, const std::array<co
   if (row.kind == SiteKind::Op && row.module != ".") text += " in " + row.module;
   text += ": " + describeDifference(row.in(phase), comparison.tolerance) + ".";
   for (const int side : {0, 1}) {
-    if (const HookSpec* hook = hookBehind(*runs[side], *runs[1 - side], row, row.spots[side], phase))
+    if (const HookSpec* hook = hookBehind(*runs[side], *runs[1 - side], row.spots[side], phase))
       text += fmt::format(" Hook \"{}\" makes an edit there.", hook->name);
   }
   return text;
