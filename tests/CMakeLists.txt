@@ -20,5 +20,10 @@ endforeach()
 hookscope_tests(ui ui hookscope_ui Qt6::Test Qt6::Charts)
 hookscope_tests(app app hookscope_base GTest::gtest_main)
 
+# These need PyTorch and Paddle, so ctest does not know them: tests/frameworks/test_live_window.py starts each.
+add_executable(live_window_tests live_window/real_jobs_test.cpp ui/main.cpp ui/window_fixture.cpp)
+target_compile_options(live_window_tests PRIVATE -O0)
+target_link_libraries(live_window_tests PRIVATE GTest::gmock hookscope_ui Qt6::Test Qt6::Charts)
+
 target_compile_definitions(app_tests PRIVATE HOOKSCOPE_BINARY="$<TARGET_FILE:hookscope>")
 add_dependencies(app_tests hookscope)

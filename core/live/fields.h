@@ -51,7 +51,7 @@ class Fields {
 
 /// The messages that carry tensors.
 StepReport decodeStep(const Fields& message, const Bytes& payload, int rank, const SiteTree& sites);
-PauseEvent decodePause(const Fields& message, const Bytes& payload, int rank, const SiteTree& sites);
+PauseReport decodePause(const Fields& message, const Bytes& payload, int rank, const SiteTree& sites);
 SiteId siteIn(const Fields& fields, const SiteTree& sites);
 
 }  // namespace hookscope::live

@@ -94,8 +94,9 @@ void JobHistory::add(const Frame& frame, KeptFrame kept) {
     }
   } else if (const auto* note = std::get_if<Note>(&message.body)) {
     addNote(note->text);
-  } else if (auto* pause = std::get_if<PauseEvent>(&message.body)) {
-    status.pause = std::make_shared<const Event>(std::move(*pause));
+  } else if (auto* pause = std::get_if<PauseReport>(&message.body)) {
+    rank.pause = std::move(*pause);
+    status.pause = rank.pause.events.back();
     status.pauseNumber = ++pauses_;
   } else if (const auto* fault = std::get_if<Fault>(&message.body)) {
     setFault(rank, *fault);
@@ -103,6 +104,7 @@ void JobHistory::add(const Frame& frame, KeptFrame kept) {
     status.saved = *saved;
   } else {
     const auto* bye = std::get_if<Bye>(&message.body);
+    rank.pause = {};
     status.pause = nullptr;
     status.hasEnded = bye != nullptr;
     status.dropped += bye != nullptr ? bye->dropped : 0;
@@ -225,7 +227,7 @@ std::shared_ptr<const ShownStep> JobHistory::show(const Query& query) {
   if (const RankStatus& status = rank.status; status.pause && !query.step) {
     if (shown_ && shown_->pauseNumber == status.pauseNumber) return shown_;
     const int step = std::get<PauseEvent>(*status.pause).place.step;
-    return std::make_shared<const ShownStep>(ShownStep{number, step, status.pauseNumber, {status.pause}});
+    return std::make_shared<const ShownStep>(ShownStep{number, step, status.pauseNumber, rank.pause.events});
   }
   // While one step in several is watched, the panels do not go blank for those between.
   const bool isBetween = rank.status.curves.last.step - rank.watchedStep < rank.watchedGap;

@@ -33,6 +33,7 @@ class JobHistory {
   struct Rank {
     RankStatus status;
     KeptSteps steps;
+    PauseReport pause;
     std::vector<HookInForce> hooks;
     std::shared_ptr<const std::vector<EventPtr>> casts;
     /// The newest step with statistics of every module, and how far before it the last such one was.

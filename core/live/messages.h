@@ -47,6 +47,11 @@ struct StepReport {
   std::vector<EventPtr> events;
 };
 
+struct PauseReport {
+  /// The step so far, and last the PauseEvent.
+  std::vector<EventPtr> events;
+};
+
 struct HookFailure {
   std::string name;
   Error error;
@@ -82,7 +87,7 @@ struct Refusal {
 struct Message {
   int rank = 0;
   /// std::monostate for a type that this version does not know.
-  std::variant<std::monostate, Hello, HooksInForce, StepReport, HookFailure, Note, PauseEvent, ResumeEvent, Fault,
+  std::variant<std::monostate, Hello, HooksInForce, StepReport, HookFailure, Note, PauseReport, ResumeEvent, Fault,
                SavedFault, Bye, Refusal>
       body;
 };

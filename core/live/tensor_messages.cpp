@@ -73,6 +73,12 @@ class Contents {
 
   int step() const { return step_; }
 
+  std::vector<EventPtr> eventsOf(const Fields& message) {
+    std::vector<EventPtr> events;
+    for (const Json& event : message.list("events")) addEvent(Fields(event), events);
+    return events;
+  }
+
   void addEvent(const Fields& event, std::vector<EventPtr>& events) {
     const auto add = [&](auto item) { events.push_back(std::make_shared<const Event>(std::move(item))); };
     countPart();
@@ -207,12 +213,15 @@ StepReport decodeStep(const Fields& message, const Bytes& payload, int rank, con
                              .hasGradientNorm = message.has("gradient_norm"),
                              .dropped = message.count("dropped", kMostSteps, 0)},
                     .isSupplement = message.flag("supplement", false)};
-  for (const Json& event : message.list("events")) contents.addEvent(Fields(event), report.events);
+  report.events = contents.eventsOf(message);
   return report;
 }
 
-PauseEvent decodePause(const Fields& message, const Bytes& payload, int rank, const SiteTree& sites) {
-  return Contents(message, payload, rank, sites).pauseOf(message, "hook");
+PauseReport decodePause(const Fields& message, const Bytes& payload, int rank, const SiteTree& sites) {
+  Contents contents(message, payload, rank, sites);
+  PauseReport report{contents.eventsOf(message)};
+  report.events.push_back(std::make_shared<const Event>(contents.pauseOf(message, "hook")));
+  return report;
 }
 
 }  // namespace hookscope::live

@@ -42,19 +42,21 @@ void chooseJob(const Shell& shell) {
 
 void arrangePanels(const Shell& shell) {
   const bool isJob = shell.workspace.view().isJob();
-  if (!shell.workbench.findChild<JobPanel*>()) {
+  auto* panel = shell.workbench.findChild<JobPanel*>();
+  if (!panel) {
     if (!isJob) return;
-    auto* panel = new JobPanel(shell.workspace);
+    panel = new JobPanel(shell.workspace);
     shell.workbench.addPanel(Workbench::Area::Stage, panel, "job-panel", QObject::tr("Job"));
     QObject::connect(panel, &JobPanel::diagnosisAskedFor, panel,
                      [shell](const Path& session) { new FaultWindow(shell.window, session); });
   }
+  const bool wasInFront = panel->isVisible();
   // The job's panel holds the plot of its steps, so that a step and its layers are in view together.
   for (const char* name : {"graph-panel", "setup-panel", "weights-panel", "steps-panel"}) {
     shell.workbench.offerPanel(name, !isJob);
   }
   shell.workbench.offerPanel("job-panel", isJob);
-  if (isJob) shell.workbench.raisePanel("job-panel");
+  if (isJob || wasInFront) shell.workbench.raisePanel(isJob ? "job-panel" : "graph-panel");
 }
 
 }  // namespace

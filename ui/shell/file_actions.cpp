@@ -6,6 +6,7 @@
 #include <QToolBar>
 
 #include "core/formats/load_model.h"
+#include "core/live/sources.h"
 #include "ui/shell/actions.h"
 #include "ui/shell/launch.h"
 #include "ui/widgets/banner.h"
@@ -18,6 +19,10 @@ constexpr int kMostRecent = 10;
 constexpr const char* kRecentKey = "recentFiles";
 
 const Path& fileOf(const Session& session) { return session.file.empty() ? session.model : session.file; }
+/// A job's hooks may be saved in a session, but it is the job that is open.
+Path openFileOf(Workspace& workspace) {
+  return workspace.view().isJob() ? workspace.model()->path : fileOf(workspace.session());
+}
 QString nameOfFile(const Path& file) { return toQt(file.filename().string()); }
 
 bool isBundled(const Path& file) {
@@ -41,7 +46,9 @@ FileActions::FileActions(Workspace& workspace, Banner& banner, QSettings* settin
   connect(&workspace_, &Workspace::openFailed, this, &FileActions::showRefusal);
   connect(&workspace_, &Workspace::opened, this, [this] {
     banner_.hide();
-    remember(fileOf(workspace_.session()));
+    // A socket is gone with its job.
+    const Path file = openFileOf(workspace_);
+    if (!workspace_.view().isJob() || extensionOf(file) == live::kRecordingExtension) remember(file);
     refresh();
   });
   connect(&workspace_, &Workspace::modelChangedOnDisk, this, [this] {
@@ -63,7 +70,7 @@ void FileActions::fill(QMenu& menu, QToolBar& toolbar) {
   recent->setObjectName("recent");
   connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecent(*recent); });
   needingModel_ << addCommand(menu, "reopen", tr("Reopen from &disk"), Qt::CTRL | Qt::SHIFT | Qt::Key_O,
-                              [this] { workspace_.open(Path(fileOf(workspace_.session()))); });
+                              [this] { workspace_.open(openFileOf(workspace_)); });
   needingModel_ << addCommand(menu, "reload", tr("Re&load the model"), {}, [this] { workspace_.reloadModel(); });
   menu.addSeparator();
   QAction* saveAction = addCommand(menu, "save", tr("&Save"), QKeySequence::Save, [this] { save(); });
@@ -82,18 +89,18 @@ void FileActions::fill(QMenu& menu, QToolBar& toolbar) {
 void FileActions::refresh() {
   const bool isOpen = workspace_.model() != nullptr;
   for (QAction* action : std::as_const(needingModel_)) action->setEnabled(isOpen);
-  const QString name = nameOfFile(fileOf(workspace_.session())).replace("[*]", "[*][*]");
+  const QString name = nameOfFile(openFileOf(workspace_)).replace("[*]", "[*][*]");
   window_->setWindowTitle(isOpen ? name + "[*] – Hookscope" : "Hookscope");
   window_->setWindowModified(workspace_.document().isModified());
 }
 
 void FileActions::browse() {
-  QString patterns = "*.toml";
+  QString patterns = "*.toml *" + toQt(live::kRecordingExtension);
   for (const std::string& extension : modelExtensions()) patterns += " *" + toQt(extension);
   const QStringList recent = recentFiles();
-  const QString file =
-      QFileDialog::getOpenFileName(window_, tr("Open a model or a session"), QFileInfo(recent.value(0)).path(),
-                                   tr("Models and sessions (%1);;All files (*)").arg(patterns));
+  const QString file = QFileDialog::getOpenFileName(
+      window_, tr("Open a model, a session or a recording"), QFileInfo(recent.value(0)).path(),
+      tr("Models, sessions and recordings (%1);;All files (*)").arg(patterns));
   if (!file.isEmpty()) workspace_.open(file.toStdString());
 }
 
@@ -123,7 +130,7 @@ void FileActions::showRefusal(const Path& file, const Error& error, bool canBeMe
 bool FileActions::mayDiscard() {
   if (!workspace_.document().isModified()) return true;
   const int answer =
-      ask(window_, tr("Save the changes to the session on %1?").arg(nameOfFile(workspace_.session().model)),
+      ask(window_, tr("Save the changes to the session on %1?").arg(nameOfFile(workspace_.model()->path)),
           QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel);
   return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save());
 }
@@ -136,6 +143,8 @@ bool FileActions::save() {
 bool FileActions::saveAs() {
   const Session& session = workspace_.session();
   Path proposed = session.file.empty() ? Path(session.model).replace_extension(".hooks.toml") : session.file;
+  if (session.file.empty() && session.model.empty())
+    proposed = QDir::current().filePath("job.hooks.toml").toStdString();
   if (isBundled(proposed)) proposed = QDir::homePath().toStdString() / proposed.filename();
 
   QFileDialog dialog(window_, tr("Save the session"), toQt(proposed.string()), tr("Sessions (*.toml)"));

@@ -4,11 +4,13 @@
 #include <QBuffer>
 #include <QEventLoop>
 #include <QLoggingCategory>
+#include <QRegularExpression>
 #include <QScreen>
 #include <QSettings>
 #include <QThreadPool>
 #include <algorithm>
 
+#include "ui/models/job_text.h"
 #include "ui/models/notices.h"
 #include "ui/shell/main_window.h"
 #include "ui/shell/status_bar.h"
@@ -34,6 +36,11 @@ void waitUntilSettled(const Workspace& workspace) {
 }
 
 std::string summaryOf(Workspace& workspace) {
+  if (const auto& job = workspace.view().job()) {
+    QStringList parts{titleOf(job->info), describe(*job), firstFaultOf(*job)};
+    parts.removeAll(QString());
+    return parts.join(" · ").remove(QRegularExpression("[[:cntrl:]]")).toStdString();
+  }
   const Trace& trace = *workspace.view().trace();
   QStringList parts{toQt(workspace.session().model.filename().string()),
                     formatCount(std::ssize(workspace.session().hooks), "hook")};
@@ -87,6 +94,7 @@ std::string saveScreenshot(int& argc, char** argv, const Path& session, const Pa
   writeFileAtomically(png, {picture.data().constData(), static_cast<size_t>(picture.size())});
   // The picture shows how far a failed run came, so it is kept.
   if (const FailureEvent* failure = workspace.view().trace()->failure()) throw Error(failure->error);
+  if (const auto& job = workspace.view().job(); job && job->failure) throw Error(*job->failure);
   return summaryOf(workspace);
 }
 
