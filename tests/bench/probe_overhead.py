@@ -26,7 +26,8 @@ TARGETS = {NO_HOOKS: 0.01, EVERY_MODULE: 0.10}
 
 def describe(tensor):
     x = tensor.detach().float()
-    numbers = x.min(), x.max(), x.mean(), x.std(), x.isnan().sum(), x.isinf().sum(), (x == 0).sum()
+    numbers = [x.min(), x.max(), x.mean(), x.std(correction=0)]
+    numbers += [x.isnan().sum(), x.isinf().sum(), (x == 0).sum()]
     return [number.item() for number in numbers]
 
 

@@ -1,5 +1,6 @@
 """The probe among PyTorch's other machinery."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import generate
@@ -10,6 +11,7 @@ import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 from train_torch import Net
+from transformers import BertConfig, BertForSequenceClassification
 
 import hookscope
 from application import run_command
@@ -189,3 +191,30 @@ def test_forked_workers_and_saved_models_are_not_the_job():
             model(*TORCH.batch(0))
         assert probe.socket.exists()
     assert [message.type for message in recorded(RECORD)] == ["hello", "hooks", "step", "bye"]
+
+
+def test_bert_with_dropout_autocast_and_checkpointing_trains_the_same_through_a_fault():
+    def losses(attach):
+        torch.manual_seed(0)
+        sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
+        model = BertForSequenceClassification(
+            BertConfig(vocab_size=50, num_hidden_layers=1, **sizes)
+        ).train()
+        model.gradient_checkpointing_enable()
+        optimizer, curve = torch.optim.AdamW(model.parameters()), []
+        with attach(model):
+            for step in range(4):
+                with torch.autocast("cpu"):
+                    loss = model(torch.randint(50, (2, 5)), labels=torch.tensor([0, 1])).loss
+                optimizer.zero_grad()
+                (loss * (torch.inf if step == 1 else 1)).backward()
+                if step != 1:
+                    optimizer.step()
+                curve.append(loss.item())
+        return curve
+
+    assert losses(lambda model: hookscope.attach(model, record=RECORD)) == losses(nullcontext)
+    assert not fields("note")
+    assert len(fields("step")) == 4
+    session = tomlkit.loads(Path(fields("snapshot")[0]["session"]).read_text())
+    assert session["precision"] == {"policy": "torch-cpu", "dtype": "bfloat16"}

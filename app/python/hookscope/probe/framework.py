@@ -16,6 +16,7 @@ GradientHook = Callable[[Any], Any]
 class Framework(ABC):
     name: str
     model_suffix: str
+    children_table: str
     # A module's attributes that hold hooks, or flags about them, by the hook's id.
     hook_tables: tuple[str, ...]
     # The function that every backward pass goes through, as its owner and name.
@@ -31,13 +32,6 @@ class Framework(ABC):
     @abstractmethod
     def wrapped(self, module: Any) -> Any | None:
         """The module inside a wrapper that the user's names leave out."""
-
-    @abstractmethod
-    def children(self, module: Any) -> dict[str, Any]: ...
-
-    @abstractmethod
-    def weights(self, module: Any) -> Iterator[tuple[str, Any, str]]:
-        """Name, tensor and role of the module's own."""
 
     @abstractmethod
     def hook_module(
@@ -65,6 +59,15 @@ class Framework(ABC):
 
     @abstractmethod
     def save_weights(self, weights: dict[str, Any], stem: Path) -> Path: ...
+
+    def children(self, module: Any) -> dict[str, Any]:
+        table = getattr(module, self.children_table)
+        return {name: child for name, child in table.items() if child is not None}
+
+    def weights(self, module: Any) -> Iterator[tuple[str, Any, str]]:
+        """Name, tensor and role of the module's own."""
+        for role, store in (("parameter", module._parameters), ("buffer", module._buffers)):
+            yield from ((name, t, role) for name, t in store.items() if t is not None)
 
     def hook_gradient(self, tensor: Any, hook: GradientHook) -> Any:
         return tensor.register_hook(hook)

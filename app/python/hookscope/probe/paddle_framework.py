@@ -65,6 +65,7 @@ class PaddleArrays(Arrays):
 class PaddleFramework(Framework):
     name = "paddle"
     model_suffix = ".json"
+    children_table = "_sub_layers"
     hook_tables = (
         *("_forward_pre_hooks", "_forward_pre_hooks_with_kwargs_flag", "_state_dict_hooks"),
         *("_forward_post_hooks", "_forward_post_hooks_with_kwargs_flag"),
@@ -81,13 +82,6 @@ class PaddleFramework(Framework):
     def wrapped(self, module: Any) -> Any | None:
         is_wrapper = type(module).__module__.startswith("paddle.distributed.")
         return module._sub_layers.get("_layers") if is_wrapper else None
-
-    def children(self, module: Any) -> dict[str, Any]:
-        return {name: child for name, child in module._sub_layers.items() if child is not None}
-
-    def weights(self, module: Any) -> Iterator[tuple[str, Any, str]]:
-        for role, store in (("parameter", module._parameters), ("buffer", module._buffers)):
-            yield from ((name, t, role) for name, t in store.items() if t is not None)
 
     def hook_module(
         self, module: Any, before: Callable[..., Any], after: Callable[..., Any]

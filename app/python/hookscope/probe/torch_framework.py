@@ -1,13 +1,16 @@
 """PyTorch's modules, hooks, compiler and ranks."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import distributed, nn
+from torch._compile import _disable_dynamo
+from torch.amp.grad_scaler import GradScaler
+from torch.jit._trace import is_tracing as is_jit_tracing
 
 from hookscope.probe.framework import CastListener, Framework, GradientHook
 from hookscope.probe.torch_arrays import TorchArrays
@@ -21,7 +24,8 @@ def _has_process_group() -> bool:
 
 
 def _family(base: type) -> list[type]:
-    return [base, *(member for child in base.__subclasses__() for member in _family(child))]
+    children: list[type] = base.__subclasses__()
+    return [base, *(member for child in children for member in _family(child))]
 
 
 def _hook_base_too(view: torch.Tensor, base: torch.Tensor, hook: GradientHook) -> Any:
@@ -50,6 +54,7 @@ def _hook_base_too(view: torch.Tensor, base: torch.Tensor, hook: GradientHook) -
 class TorchFramework(Framework):
     name = "torch"
     model_suffix = ".pt2"
+    children_table = "_modules"
     hook_tables = (
         *("_forward_pre_hooks", "_forward_pre_hooks_with_kwargs", "_state_dict_hooks"),
         *("_forward_hooks", "_forward_hooks_with_kwargs", "_forward_hooks_always_called"),
@@ -68,13 +73,6 @@ class TorchFramework(Framework):
         if isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel):
             return module.module
         return next((module._modules[n] for n in _WRAPPED_NAMES if n in module._modules), None)
-
-    def children(self, module: Any) -> dict[str, Any]:
-        return {name: child for name, child in module._modules.items() if child is not None}
-
-    def weights(self, module: Any) -> Iterator[tuple[str, Any, str]]:
-        for role, store in (("parameter", module._parameters), ("buffer", module._buffers)):
-            yield from ((name, t, role) for name, t in store.items() if t is not None)
 
     def hook_module(
         self, module: Any, before: Callable[..., Any], after: Callable[..., Any]
@@ -100,7 +98,7 @@ class TorchFramework(Framework):
         return tensor.register_hook(hook)
 
     def is_tracing(self) -> bool:
-        return torch.compiler.is_compiling() or bool(torch.jit.is_tracing())
+        return torch.compiler.is_compiling() or bool(is_jit_tracing())
 
     def is_compiling(self) -> bool:
         # is_exporting() is always true in code that Dynamo traces.
@@ -117,7 +115,7 @@ class TorchFramework(Framework):
         return isinstance(module, nn.DataParallel) and len(module.device_ids) > 1
 
     def uncompiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        plain: Callable[..., Any] = torch._disable_dynamo(function)
+        plain: Callable[..., Any] = _disable_dynamo(function)
         return plain
 
     def is_in_backward(self) -> bool:
@@ -138,7 +136,7 @@ class TorchFramework(Framework):
         return watch_casts(listener)
 
     def scaler_classes(self) -> list[type]:
-        return [kind for kind in _family(torch.amp.GradScaler) if "scale" in vars(kind)]
+        return [kind for kind in _family(GradScaler) if "scale" in vars(kind)]
 
     def save_weights(self, weights: dict[str, Any], stem: Path) -> Path:
         path = stem.with_suffix(".pt")

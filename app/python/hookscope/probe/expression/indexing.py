@@ -49,7 +49,7 @@ def _gather(values: Values, tensor: Any, places: Any) -> Any:
 
 def _tensor_item(values: Values, tensor: Any, index: Any) -> Any:
     host = _on_host(values, index)
-    if all(map(_is_basic, host)) and math.prod(_picked_shape(tensor, host)):
+    if all(map(_is_basic, host)) and 0 not in _picked_shape(tensor, host):
         return tensor[host]
     positions = np.arange(math.prod(tensor.shape)).reshape(tuple(tensor.shape))
     return _gather(values, tensor, np.asarray(positions[host]))
