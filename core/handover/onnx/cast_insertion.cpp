@@ -202,7 +202,7 @@ class CastInserter {
     const bool isLow = isLowPrecision(*decision.compute);
     if (accepts(node, *decision.compute) && !(isLow && emulates_)) return decision;
     if (isLow && !emulates_) widenedOps_.insert(node.type);
-    return {decision.answer, std::nullopt};
+    return {decision.answer, accepts(node, DType::Float32) ? Type(DType::Float32) : std::nullopt};
   }
 
   void rewriteOp(GraphEdit& edit, NodeProto node, NodeId id, Operands operands) {

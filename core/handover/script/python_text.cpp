@@ -14,8 +14,8 @@ namespace {
 
 constexpr size_t kLineWidth = 100;
 
-constexpr std::string_view kStandardModules =
-    "contextlib copy dataclasses functools inspect itertools math operator re types warnings";
+constexpr std::string_view kModules =
+    "contextlib copy dataclasses functools inspect itertools math numpy operator re types warnings";
 /// Keywords, the builtins that scripts call, and their own fixed names.
 constexpr std::string_view kFixedNames =
     "False None True and as assert async await break class continue def del elif else except finally for from global "
@@ -96,9 +96,11 @@ std::vector<Definition> helpersFor(Framework framework) {
   for (const char* source : {kScriptBase, kScriptPrecision, kScriptHooks, kScriptExpressions})
     std::ranges::move(definitionsIn(source), std::back_inserter(helpers));
   if (framework == Framework::Torch) return helpers;
-  const std::vector<Definition> own = definitionsIn(kScriptPaddle);
+  for (const Definition& own : definitionsIn(kScriptPaddle)) {
+    const auto found = std::ranges::find(helpers, own.name, &Definition::name);
+    (found != helpers.end() ? *found : helpers.emplace_back()) = own;
+  }
   for (Definition& helper : helpers) {
-    if (const auto found = std::ranges::find(own, helper.name, &Definition::name); found != own.end()) helper = *found;
     for (size_t at = 0; (at = helper.text.find("torch.", at)) != std::string::npos;)
       helper.text.replace(at, 5, "paddle");
   }
@@ -107,8 +109,8 @@ std::vector<Definition> helpersFor(Framework framework) {
 
 const std::set<std::string>& reservedNames() {
   static const std::set<std::string> names = [] {
-    std::set<std::string> all = namesIn(fmt::format("{} {}", kStandardModules, kFixedNames));
-    for (const Definition& helper : helpersFor(Framework::Torch)) all.insert(helper.name);
+    std::set<std::string> all = namesIn(fmt::format("{} {}", kModules, kFixedNames));
+    for (const Definition& helper : helpersFor(Framework::Paddle)) all.insert(helper.name);
     return all;
   }();
   return names;
@@ -116,7 +118,7 @@ const std::set<std::string>& reservedNames() {
 
 std::string importsFor(const std::set<std::string>& names, Framework framework) {
   std::string imports;
-  for (const std::string_view module : split(kStandardModules, ' ')) {
+  for (const std::string_view module : split(kModules, ' ')) {
     if (names.contains(std::string(module))) imports += fmt::format("import {}\n", module);
   }
   return fmt::format("{}from collections.abc import Callable, Iterator\nfrom typing import Any\n\nimport {}\n", imports,

@@ -59,11 +59,14 @@ Regions::Regions(const Model& model, const PrecisionSpec& spec)
       borrowings_(borrowingsIn(model.graph)) {
   for (auto id = static_cast<SiteId>(sites_.size()) - 1; id > kRootSite; --id)
     opsUnder_[sites_[id].parent] += isOuterOp(id) ? 1 : isModule(id) ? opsUnder_[id] : 0;
-  for (const PrecisionOverride& wanted : spec.overrides) follow(wanted);
+  Widenings widenings;
+  for (const PrecisionOverride& wanted : spec.overrides) follow(wanted, widenings);
+  for (const auto& [covered, patterns] : widenings)
+    notes_.push_back(fmt::format("The override at {} is widened to {}.", join(patterns, ", "), covered));
   settle();
 }
 
-void Regions::follow(const PrecisionOverride& wanted) {
+void Regions::follow(const PrecisionOverride& wanted, Widenings& widenings) {
   std::set<std::string> widened;
   for (const SiteMatch& match : matchSites(sites_, wanted.at, true)) {
     const SiteId module = moduleOf(sites_, match.site);
@@ -78,9 +81,8 @@ void Regions::follow(const PrecisionOverride& wanted) {
       widened.insert(widenTo(module, wanted.dtype));
     }
   }
-  if (widened.empty()) return;
-  notes_.push_back(fmt::format("The override at {} is widened to {}.", wanted.at,
-                               widened.size() == 1 ? *widened.begin() : fmt::format("{} modules", widened.size())));
+  if (widened.size() == 1) widenings[*widened.begin()].push_back(wanted.at);
+  if (widened.size() > 1) widenings[fmt::format("the {} modules that it is in", widened.size())].push_back(wanted.at);
 }
 
 void Regions::cover(SiteId module, DType dtype) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,7 +34,10 @@ class Regions {
   const std::vector<std::string>& notes() const { return notes_; }
 
  private:
-  void follow(const PrecisionOverride& wanted);
+  /// By what they were widened to, the overrides' patterns.
+  using Widenings = std::map<std::string, std::vector<std::string>>;
+
+  void follow(const PrecisionOverride& wanted, Widenings& widenings);
   void cover(SiteId module, DType dtype);
   void settle();
   bool isModule(SiteId site) const { return sites_[site].kind == SiteKind::Module; }

@@ -87,15 +87,19 @@ class ScriptWriter {
 
   void verify() {
     Verdict verdict = checkScript();
-    const bool sessionPasses = verdict.passed || checkAgainstFloat32(model_, session_, stop_).passed;
-    if (!verdict.passed && sessionPasses) verdict = mend(verdict);
+    const Verdict own = verdict.passed ? verdict : checkAgainstFloat32(model_, session_, stop_);
+    if (!verdict.passed && own.passed) verdict = mend(verdict);
     script_.isVerified = verdict.passed;
     const std::string run = fmt::format("run in Hookscope under {} with {} of {} ops overridden",
                                         nameOf(precision_.policy), regions_.overriddenOps(), regions_.allOps());
-    script_.verdict = verdict.passed
-                          ? fmt::format("Verified: {}, it is within {:.2g} of float32.", run, verdict.error)
-                          : fmt::format("Not verified: {}, {}.{}", run, verdict.symptom,
-                                        sessionPasses ? "" : " The session itself fails too: diagnose it for a fix.");
+    script_.verdict =
+        verdict.passed
+            ? fmt::format("Verified: {}, it is within {:.2g} of float32.", run, verdict.error)
+            : fmt::format("Not verified: {}, {}.{}", run, verdict.symptom,
+                          own.passed
+                              ? ""
+                              : " The session itself fails too: " +
+                                    (own.symptom == verdict.symptom ? "diagnose it for a fix" : own.symptom) + ".");
   }
 
   void noteWhatStays() {

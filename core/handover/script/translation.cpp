@@ -50,7 +50,10 @@ bool isBasicIndex(const Term& term) {
     return std::ranges::all_of(term.parts,
                                [](const Term& part) { return part.kind != Kind::Tuple && isBasicIndex(part); });
   }
-  if (term.kind == Kind::Slice) return isNone(term.parts[2]) || term.parts[2].kind == Kind::Literal;
+  if (term.kind == Kind::Slice) {
+    const auto* step = std::get_if<int64_t>(&term.parts[2].value);
+    return isNone(term.parts[2]) || (step != nullptr && *step > 0);
+  }
   return term.kind == Kind::Ellipsis || isNone(term) || isPosition(term);
 }
 
@@ -150,8 +153,10 @@ Translator::Code Translator::translate(const Term& term) {
       return access(term);
     case Kind::Call:
       return call(term);
-    default:
-      return {pythonLiteral(term.value, framework_), kAtom, Sort::Plain};
+    default: {
+      const std::string text = pythonLiteral(term.value, framework_);
+      return {text, text.starts_with('-') ? kSign : kAtom, Sort::Plain};
+    }
   }
 }
 

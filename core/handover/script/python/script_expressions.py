@@ -170,10 +170,16 @@ def norm_of(x: Any, ord: Any = 2, axis: Any = None, keepdims: Any = False) -> An
 
 
 def position_of(op: Any, x: Any, axis: Any = None, keepdims: Any = False) -> Any:
-    x = astype(x, torch.int64 if kind_of(own_dtype(x)) < 2 else None)
+    def run(t: Any, along: int, keep: bool) -> Any:
+        first_nan = t.isnan().to(t.dtype).argmax(along, keep)
+        return torch.where(any_of(t.isnan(), along, keep), first_nan, op(t, along, keep))
+
+    x = astype(x, torch.float64 if kind_of(own_dtype(x)) < 2 else None)
     if axis is None:
-        return compute(lambda t: op(t.flatten(), 0), x).reshape([1] * x.ndim if keepdims else [])
-    return compute(lambda t: op(t, int(axis), bool(keepdims)), x)
+        return compute(lambda t: run(t.flatten(), 0, False), x).reshape(
+            [1] * x.ndim if keepdims else []
+        )
+    return compute(lambda t: run(t, int(axis), bool(keepdims)), x)
 
 
 argmax = functools.partial(position_of, torch.argmax)
@@ -197,7 +203,9 @@ def cross_entropy(logits: Any, labels: Any) -> Any:
 
     def loss(t: Any) -> Any:
         wanted = tensor_of(labels, torch.int64, t).flatten()
-        return torch.nn.functional.cross_entropy(t.reshape([-1, t.shape[-1]]), wanted)
+        rows = t.reshape([-1, t.shape[-1]])
+        total = torch.nn.functional.cross_entropy(rows, wanted, reduction="sum")
+        return total / (wanted != -100).sum().to(t.dtype)
 
     return compute(loss, logits, floats=True)
 
@@ -240,6 +248,31 @@ def numpy_index(x: Any, index: Any) -> tuple[Any, list[int]]:
     return tuple(parts), flipped
 
 
+def picked(x: Any, index: Any) -> Any:
+    index, flipped = numpy_index(x, index)
+    x = x.flip(flipped) if flipped else x
+    if len(index) > 1 and any(part is Ellipsis for part in index):
+        # A `...` that stands for no axis still parts the arrays on its two sides.
+        split = next(i for i, part in enumerate(index) if part is Ellipsis)
+        sides = index[:split], index[split + 1 :]
+        if all(any(getattr(part, "ndim", 0) for part in side) for side in sides):
+            behind = sum(part is None or isinstance(part, slice) for part in sides[1])
+            return x[(*sides[0], ..., None, *sides[1])].select(-1 - behind, 0)
+    return x[index]
+
+
+def filled(x: Any, index: Any, new: Any) -> Any:
+    index, flipped = numpy_index(x, index)
+    result = x.flip(flipped) if flipped else x.clone()
+    if new.ndim > 1 and any(part is Ellipsis for part in index):
+        places = torch.arange(x.numel(), device=x.device).reshape(x.shape)
+        result = result.contiguous()
+        result.view(-1)[picked(places, index)] = new
+    else:
+        result[index] = new
+    return result.flip(flipped) if flipped else result
+
+
 def key_in(value: Any, index: Any) -> Any:
     if isinstance(index, str):
         return value._fields.index(index) if isinstance(value, tuple) else index  # type: ignore[attr-defined]
@@ -248,8 +281,7 @@ def key_in(value: Any, index: Any) -> Any:
 
 def item(value: Any, index: Any) -> Any:
     if isinstance(value, torch.Tensor):
-        index, flipped = numpy_index(value, index)
-        return (value.flip(flipped) if flipped else value)[index]
+        return picked(value, index)
     if isinstance(value, str):
         return value[index]
     parts = parts_of(value)
@@ -258,9 +290,6 @@ def item(value: Any, index: Any) -> Any:
 
 def replaced(value: Any, index: Any, new: Any) -> Any:
     """`value[index] = new` on a copy, since others may read the original."""
-    if not isinstance(value, torch.Tensor):
-        return with_parts(value, {key_in(value, index): new})
-    index, flipped = numpy_index(value, index)
-    result = value.flip(flipped) if flipped else value.clone()
-    result[index] = tensor_of(new, value.dtype, value)
-    return result.flip(flipped) if flipped else result
+    if isinstance(value, torch.Tensor):
+        return filled(value, index, tensor_of(new, value.dtype, value))
+    return with_parts(value, {key_in(value, index): new})

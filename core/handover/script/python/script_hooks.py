@@ -164,10 +164,10 @@ def on_state_dict(applied: Applied, hooks: list[tuple[str, str, Any]]) -> None:
         for path, value in own.items():
             key = path
             for name, site, hook in placed:
-                if key is not None and (
-                    site in (".", f"value:{path}") or path.startswith(f"{site}.")
-                ):
-                    key, value = fire(hook, visit(applied, name, site), None, key, value)
+                if site in (".", f"value:{path}") or path.startswith(f"{site}."):
+                    here = visit(applied, name, site)
+                    if key is not None:
+                        key, value = fire(hook, here, None, key, value)
             if key is not None and state.setdefault(prefix + key, value) is not value:
                 raise KeyError(f"the state-dict hooks give two weights the key {key!r}")
 
