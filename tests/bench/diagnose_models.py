@@ -49,10 +49,10 @@ def check_halved(name: str, file: Path, threads: int) -> bool:
     model, example = pretrained.load(HALVED[name], pretrained.Options())
     if not file.exists():
         hookscope.export(model, file, example.args, example.kwargs)
-    model.config.use_cache = False
+    kwargs = example.kwargs | {"use_cache": False}
     with torch.inference_mode():
-        exact = model(**example.kwargs).to_tuple()
-        halved = model.half()(**example.kwargs).to_tuple()
+        exact = model(**kwargs).to_tuple()
+        halved = model.half()(**kwargs).to_tuple()
     error = max(
         application.relative_error(a.numpy(), b.numpy()) for a, b in zip(halved, exact, strict=True)
     )

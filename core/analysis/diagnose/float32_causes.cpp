@@ -125,15 +125,7 @@ int surenessOfDeadEnd(const Study& study, const Call& call) {
 CallIndex findCut(const Study& study, SiteId leaf) {
   const Profile& profile = study.shadow->profile;
   const std::vector<Call>& calls = profile.calls;
-  std::vector<bool> isUsed(calls.size());
-  for (const CallIndex output : profile.outputs) {
-    if (output != kNoCall) isUsed[output] = true;
-  }
-  for (size_t i = calls.size(); i-- > 0;) {
-    for (const Read& read : calls[i].reads) {
-      if (read.producer != kNoCall && isUsed[i] && !calls[i].givesNumber) isUsed[read.producer] = true;
-    }
-  }
+  const std::vector<bool> isUsed = profile.feedsOutputs();
   std::vector<bool> carries(calls.size());
   const auto comesFromLeaf = [&](const Read& read) {
     return read.producer != kNoCall ? carries[read.producer]

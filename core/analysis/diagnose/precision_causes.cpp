@@ -62,7 +62,7 @@ struct Witness {
 std::vector<Witness> witnessesOf(const Study& study, const Call& call) {
   const Focus focus{call.key, call.place.step};
   const CloseUp own = study.lab->closeUp(study.session, focus);
-  const CloseUp exact = study.lab->closeUp(float32Shadow(study.session), focus);
+
   const std::string name = nameOf(study, call);
   std::vector<Witness> witnesses;
   for (size_t i = 0; i < own.cast.size(); ++i) {
@@ -78,6 +78,10 @@ std::vector<Witness> witnessesOf(const Study& study, const Call& call) {
                          own.given[i],
                          {cast, own.given[i]}});
   }
+  // An input that overflows says it all, which saves a run.
+  const auto overflows = [](const Witness& witness) { return witness.damage.overflowed > 0; };
+  if (std::ranges::any_of(witnesses, overflows)) return witnesses;
+  const CloseUp exact = study.lab->closeUp(float32Shadow(study.session), focus);
   for (size_t i = 0; i < std::min(own.results.size(), exact.results.size()); ++i) {
     witnesses.push_back({fmt::format("{} answers in {}", name, nameOf(own.results[i].dtype())),
                          own.results[i],

@@ -48,6 +48,19 @@ std::vector<bool> Profile::downstreamOf(const std::vector<CallIndex>& sources) c
   return reached;
 }
 
+std::vector<bool> Profile::feedsOutputs() const {
+  std::vector<bool> isUsed(calls.size());
+  for (const CallIndex output : outputs) {
+    if (output != kNoCall) isUsed[output] = true;
+  }
+  for (size_t i = calls.size(); i-- > 0;) {
+    for (const Read& read : calls[i].reads) {
+      if (read.producer != kNoCall && isUsed[i] && !calls[i].givesNumber) isUsed[read.producer] = true;
+    }
+  }
+  return isUsed;
+}
+
 std::vector<double> errorsOf(const Profile& profile, const Profile& shadow) {
   std::vector<double> errors;
   errors.reserve(profile.calls.size());

@@ -104,6 +104,8 @@ struct Profile {
   bool usesLowPrecision() const;
   /// By call: whether it is one of `sources` or reads from them, however indirectly.
   std::vector<bool> downstreamOf(const std::vector<CallIndex>& sources) const;
+  /// By call: whether an output is computed from its values.
+  std::vector<bool> feedsOutputs() const;
 };
 
 /// By call, how far its results are from the shadow's, from 0 to 1, as a share of their largest.

@@ -146,6 +146,10 @@ OpSet outOfRange(const Study& study) {
   OpSet ops;
   for (const Call& exact : shadow.calls) {
     const Call* call = study.actual->profile.find(exact.key);
+    // A hook's edit computes in the dtype of the op before it.
+    if (call != nullptr && exact.isEdit() && !exact.reads.empty() && isTooLarge(exact, narrowestOf(*call))) {
+      if (const SiteId op = shadow.calls[exact.reads[0].producer].place.site; candidates.contains(op)) ops.insert(op);
+    }
     if (call == nullptr || !candidates.contains(exact.place.site)) continue;
     const DType dtype = narrowestOf(*call);
     const auto readsTooLarge = [&](const Read& read) {

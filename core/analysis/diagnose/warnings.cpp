@@ -45,12 +45,13 @@ void warnOfRange(const Study& study, std::vector<Finding>& warnings) {
   const Profile& profile = study.actual->profile;
   const Profile& shadow = study.shadow->profile;
   const std::vector<bool> isMask = masksOf(shadow);
+  const std::vector<bool> isUsed = profile.feedsOutputs();
   std::vector<CallIndex> chainOf(profile.calls.size(), kNoCall);
   std::map<CallIndex, std::pair<double, CallIndex>> peaks;
   for (CallIndex i = 0; i < profile.calls.size(); ++i) {
     const Call& call = profile.calls[i];
     const CallIndex exact = shadow.indexOf(call.key);
-    if (exact == kNoCall || isMask[exact] || !isLowPrecision(call.dtype)) continue;
+    if (exact == kNoCall || isMask[exact] || !isUsed[i] || !isLowPrecision(call.dtype)) continue;
     const double largest = shadow.calls[exact].statistics.absMax();
     if (largest * kLeastHeadroom < limitsOf(call.dtype).largest || largest >= kSentinel) continue;
     chainOf[i] = i;
