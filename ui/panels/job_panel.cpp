@@ -138,7 +138,7 @@ void JobPanel::addStepControls(QHBoxLayout& bar) {
 
 QToolButton* JobPanel::makeWatchButton() {
   using Watching = JobController::Watching;
-  QToolButton* button = barButton(tr("Watch"), tr("What the job sends besides its hooks' captures"), "job-watch");
+  QToolButton* button = barButton(tr("Watch…"), tr("What the job sends besides its hooks' captures"), "job-watch");
   auto* menu = new QMenu(button);
   JobController& job = workspace_.job();
   const auto add = [&](const QString& name, const QString& text, bool isOn, auto change) {
@@ -166,6 +166,7 @@ QToolButton* JobPanel::makeWatchButton() {
   }
   button->setMenu(menu);
   button->setPopupMode(QToolButton::InstantPopup);
+  button->setStyleSheet(button->styleSheet() + "QToolButton::menu-indicator { image: none; }");
   return button;
 }
 
