@@ -4,6 +4,7 @@
 
 #include "app/commands/commands.h"
 #include "core/base/error.h"
+#include "core/base/memory.h"
 #include "core/base/threads.h"
 #include "ui/shell/launch.h"
 
@@ -19,9 +20,12 @@ struct Options {
   std::string value;
   std::optional<double> tolerance;
   bool asJson = false;
+  bool withModel = false;
   bool emulates = false;
   bool skipsHooks = false;
+  bool withHistograms = false;
   int threads = 0;
+  size_t memoryBudget = 0;
   int repeats = 1;
   int width = 1600;
   int height = 1000;
@@ -62,19 +66,23 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "hookscope " HOOKSCOPE_VERSION);
   app.require_subcommand(0, 1);
   app.add_option("FILE", options.file,
-                 "A model, a session, a recording or a job's socket; by default the bundled example");
-  const auto addThreads = [&](CLI::App& command) {
+                 "A model, a session, a bundle, a recording or a job's socket; by default the bundled example");
+  const auto addLimits = [&](CLI::App& command) {
     command.add_option("--threads", options.threads, "How many threads kernels use; by default one for each core")
         ->check(CLI::Range(1, 1024));
+    command
+        .add_option("--memory", options.memoryBudget, "The memory to stay within, such as 2GB; by default all of it")
+        ->transform(CLI::AsSizeValue(true))
+        ->check(CLI::Range(size_t{100'000'000}, SIZE_MAX).description("at least 100MB"));
   };
   const auto addSessionCommand = [&](const char* name, const char* about, const char* aboutOut) {
     CLI::App* command = app.add_subcommand(name, about);
     command->add_option("SESSION", options.file, "A .hooks.toml file, or a bare model")->required();
     command->add_option("--out", options.out, aboutOut)->required();
-    addThreads(*command);
+    addLimits(*command);
     return command;
   };
-  addThreads(app);
+  addLimits(app);
 
   CLI::App* inspect = app.add_subcommand("inspect", "List a model's inputs, outputs, modules and unsupported ops");
   inspect->add_option("MODEL", options.file, "The model")->required();
@@ -83,6 +91,7 @@ int dispatch(int argc, char** argv) {
   CLI::App* run = addSessionCommand("run", "Run a session", "The folder for report.json and tensors.npz");
   run->add_option("--repeat", options.repeats, "Do the whole run this many times, for timing")
       ->check(CLI::Range(1, 1000000));
+  run->add_flag("--histograms", options.withHistograms, "Count each capture's values by power of two");
 
   CLI::App* diagnose = addSessionCommand("diagnose", "Find where a numeric fault starts, and try a fix",
                                          "The folder for the report and fixed.hooks.toml");
@@ -93,7 +102,7 @@ int dispatch(int argc, char** argv) {
   compare->add_option("--out", options.out, "The folder for the report")->required();
   compare->add_option("--tolerance", options.tolerance, "The largest error that is no divergence")
       ->check(CLI::PositiveNumber);
-  addThreads(*compare);
+  addLimits(*compare);
 
   CLI::App* sweep = addSessionCommand("sweep", "Try a hook's edit at each of its sites", "The folder for the report");
   sweep->add_option("--hook", options.hook, "The hook's name")->required();
@@ -104,12 +113,16 @@ int dispatch(int argc, char** argv) {
   script->add_option("--for", options.framework, "The framework")
       ->required()
       ->transform(CLI::IsMember({"torch", "paddle"}, CLI::ignore_case));
-  addThreads(*script);
+  addLimits(*script);
 
   CLI::App* saveOnnx =
       addSessionCommand("save-onnx", "Save an ONNX model with the session's casts in it", "The .onnx file to write");
   saveOnnx->add_flag("--emulate", options.emulates,
                      "Compute each op in float32 between casts, for runtimes without 16-bit kernels");
+
+  CLI::App* bundle = addSessionCommand("bundle", "Pack a session, its inputs and its run into one file",
+                                       "The .hookscope file to write");
+  bundle->add_flag("--with-model", options.withModel, "Put the model and its companion files in too");
 
   CLI::App* jobs = app.add_subcommand("jobs", "List the running jobs that the window can connect to");
 
@@ -129,13 +142,15 @@ int dispatch(int argc, char** argv) {
     return app.exit(problem) == 0 ? commands::kDone : commands::kBadInput;
   }
   setThreadCount(options.threads);
+  setMemoryBudget(options.memoryBudget);
   if (inspect->parsed()) return commands::inspect(options.file, options.asJson);
-  if (run->parsed()) return commands::run(options.file, options.out, options.repeats);
+  if (run->parsed()) return commands::run(options.file, options.out, options.repeats, options.withHistograms);
   if (diagnose->parsed()) return commands::diagnose(options.file, options.out);
   if (compare->parsed()) return commands::compare(options.file, options.second, options.out, options.tolerance);
   if (sweep->parsed()) return commands::sweep(options.file, options.hook, options.value, options.out);
   if (script->parsed()) return commands::script(options.file, options.framework);
   if (saveOnnx->parsed()) return commands::saveOnnx(options.file, options.out, options.emulates);
+  if (bundle->parsed()) return commands::bundle(options.file, options.out, options.withModel);
   if (jobs->parsed()) return commands::jobs();
   if (stateDict->parsed()) return commands::stateDict(options.file, options.out, !options.skipsHooks);
   if (picture->parsed()) return screenshot(options, argv);

@@ -4,6 +4,7 @@ function(hookscope_layer name)
   add_library(hookscope_${name} STATIC ${sources})
   set_target_properties(hookscope_${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_link_libraries(hookscope_${name} ${ARGN})
+  hookscope_precompile(hookscope_${name} core)
 endfunction()
 
 hookscope_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE OpenMP::OpenMP_CXX)

@@ -11,7 +11,7 @@ int diagnose(const Path& sessionFile, const Path& out) {
   const Session session = openSession(sessionFile);
   const std::shared_ptr<const Model> model = loadModelOf(session);
   ReportTimes times{.load = loading.seconds()};
-  createReportFolder(out);
+  createFolder(out);
 
   const DiagnosedRun run = hookscope::diagnose(model, session).value();
   const Diagnosis& diagnosis = run.diagnosis;

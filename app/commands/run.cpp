@@ -46,7 +46,7 @@ void printSummary(const Trace& trace, const Path& out) {
 
 }  // namespace
 
-int run(const Path& sessionFile, const Path& out, int repeats) {
+int run(const Path& sessionFile, const Path& out, int repeats, bool withHistograms) {
   const Stopwatch loading;
   const Session session = openSession(sessionFile);
   const std::shared_ptr<const Model> model = loadModelOf(session);
@@ -56,7 +56,7 @@ int run(const Path& sessionFile, const Path& out, int repeats) {
   std::optional<Trace> trace;
   for (int i = 0; i < repeats; ++i) {
     trace.reset();
-    trace = engine.run(session);
+    trace = engine.run(session, {.countsExponents = withHistograms});
     if (trace->failure() != nullptr) throw Error(trace->failure()->error);
     times.forward.push_back(trace->result()->forwardSeconds);
     times.backward.push_back(trace->result()->backwardSeconds);

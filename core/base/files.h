@@ -24,9 +24,19 @@ class MappedFile {
   virtual bool changedOnDisk() const = 0;
 };
 
+/// Lets go of these pages if they belong to a MappedFile. They come back from the file when they are read again.
+void releaseMappedPages(const void* data, size_t bytes);
+/// Says that this many bytes of mapped files are about to be read. Past their share of the memory budget, all mapped
+/// pages are released first.
+void willReadMapped(size_t bytes);
+
 std::string readFile(const Path& path);
 /// Replaces the file whole or not at all.
 void writeFileAtomically(const Path& path, std::string_view contents);
+/// With its parents, if it is missing.
+void createFolder(const Path& folder);
+/// A file or folder of `resources/`, where this program was installed or built. An Error if it is missing.
+Path bundledFile(const Path& name);
 /// With its dot, in lower case.
 std::string extensionOf(const Path& path);
 

@@ -2,12 +2,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <mutex>
 
 #include "core/base/files.h"
+#include "core/base/memory.h"
 #include "core/base/open_file.h"
 
 namespace hookscope {
@@ -26,6 +28,8 @@ struct GuardedRange {
 std::atomic<GuardedRange*> guardedRanges{nullptr};
 struct sigaction earlierHandler;
 size_t pageSize = 0;
+/// Releasing pages would wipe whatever else had been given their addresses.
+std::mutex unmapping;
 
 bool replaceLostPages(const void* address) {
   for (GuardedRange* range = guardedRanges; range != nullptr; range = range->next) {
@@ -86,6 +90,7 @@ class GuardedMapping final : public MappedFile, public std::enable_shared_from_t
     range_->begin = static_cast<char*>(address);
   }
   ~GuardedMapping() override {
+    const std::lock_guard lock(unmapping);
     ::munmap(range_->begin.exchange(nullptr), range_->size);
     range_->taken = false;
   }
@@ -106,6 +111,25 @@ class GuardedMapping final : public MappedFile, public std::enable_shared_from_t
 };
 
 }  // namespace
+
+void releaseMappedPages(const void* data, size_t bytes) {
+  const auto first = reinterpret_cast<uintptr_t>(data);
+  const std::lock_guard lock(unmapping);
+  for (GuardedRange* range = guardedRanges; range != nullptr; range = range->next) {
+    char* const begin = range->begin;
+    const auto start = reinterpret_cast<uintptr_t>(begin);
+    if (begin == nullptr || first + bytes <= start || first >= start + range->size) continue;
+    const size_t from = (std::max(first, start) - start) / pageSize * pageSize;
+    ::madvise(begin + from, std::min<size_t>(first + bytes - start, range->size) - from, MADV_DONTNEED);
+  }
+}
+
+void willReadMapped(size_t bytes) {
+  static std::atomic<size_t> sinceRelease{0};
+  if ((sinceRelease += bytes) <= memoryBudget() / 4) return;
+  releaseMappedPages(nullptr, SIZE_MAX);
+  sinceRelease = bytes;
+}
 
 std::shared_ptr<const MappedFile> MappedFile::open(const Path& path) {
   auto file = std::make_shared<GuardedMapping>(path);

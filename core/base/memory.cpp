@@ -3,12 +3,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <bit>
 #include <cstdlib>
+#include <map>
 #include <mutex>
-#include <unordered_map>
-#include <vector>
 
+#include "core/base/cache.h"
 #include "core/base/error.h"
 
 namespace hookscope {
@@ -16,7 +17,7 @@ namespace {
 
 constexpr size_t kAlignment = 64;
 constexpr size_t kSmallestPooled = size_t{32} << 10;
-constexpr size_t kMostIdle = size_t{256} << 20;
+constexpr size_t kMostOversize = 4;
 constexpr size_t kHugePage = size_t{2} << 20;
 
 /// Eight sizes for each power of two, so at most an eighth is wasted.
@@ -25,47 +26,66 @@ size_t sizeClass(size_t bytes) {
   return (bytes + step - 1) / step * step;
 }
 
+Error outOfMemory(size_t bytes) {
+  return error("out of memory: a tensor needs {:.3g} GB", static_cast<double>(bytes) / 1e9);
+}
+
+struct Block {
+  void* start = nullptr;
+  size_t size = 0;
+};
+
+std::atomic<size_t> chosenBudget{0};
+
+Block mapBlock(size_t bytes) {
+  void* const start = bytes > physicalMemoryBytes()
+                          ? MAP_FAILED
+                          : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw outOfMemory(bytes);
+  if (bytes >= kHugePage) madvise(start, bytes, MADV_HUGEPAGE);
+  return {start, bytes};
+}
+
 class Pool {
  public:
-  void* take(size_t bytes) {
+  Block take(size_t bytes) {
     {
       const std::lock_guard lock(mutex_);
-      if (auto& blocks = idle_[bytes]; !blocks.empty()) {
-        void* block = blocks.back();
-        blocks.pop_back();
-        idleBytes_ -= bytes;
+      // A network's tensors shrink with depth, and its later layers can use the blocks of its first.
+      const auto fit = idle_.lower_bound(bytes);
+      if (fit != idle_.end() && fit->first / kMostOversize <= bytes) {
+        const Block block{fit->second, fit->first};
+        idleBytes_ -= block.size;
+        idle_.erase(fit);
         return block;
       }
     }
-    void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED) return nullptr;
-    if (bytes >= kHugePage) madvise(block, bytes, MADV_HUGEPAGE);
-    return block;
+    return mapBlock(sizeClass(bytes));
   }
 
-  void give(void* block, size_t bytes) {
+  void give(Block block) {
+    const size_t mostIdle = memoryBudget() / 16;
     const std::lock_guard lock(mutex_);
     // Starting afresh, rather than refusing the newcomer, lets the pool follow a change of model or batch size.
-    if (idleBytes_ + bytes > kMostIdle) releaseIdle();
-    if (bytes > kMostIdle) {
-      munmap(block, bytes);
+    if (idleBytes_ + block.size > mostIdle) releaseIdle();
+    if (block.size > mostIdle) {
+      munmap(block.start, block.size);
       return;
     }
-    idle_[bytes].push_back(block);
-    idleBytes_ += bytes;
+    // In front of its equals, since the last one freed is the likeliest to be in a cache still.
+    idle_.emplace_hint(idle_.lower_bound(block.size), block.size, block.start);
+    idleBytes_ += block.size;
   }
 
  private:
   void releaseIdle() {
-    for (const auto& [bytes, blocks] : idle_) {
-      for (void* block : blocks) munmap(block, bytes);
-    }
+    for (const auto& [size, start] : idle_) munmap(start, size);
     idle_.clear();
     idleBytes_ = 0;
   }
 
   std::mutex mutex_;
-  std::unordered_map<size_t, std::vector<void*>> idle_;
+  std::multimap<size_t, void*> idle_;
   size_t idleBytes_ = 0;
 };
 
@@ -81,14 +101,27 @@ size_t physicalMemoryBytes() {
   return bytes;
 }
 
+size_t memoryBudget() { return chosenBudget > 0 ? chosenBudget.load() : physicalMemoryBytes(); }
+
+void setMemoryBudget(size_t bytes) {
+  chosenBudget = bytes;
+  Cache::shared().setBudget(memoryBudget() / 4);
+}
+
 std::shared_ptr<void> allocateBlock(size_t bytes) {
-  if (bytes < kSmallestPooled) {
-    if (void* block = std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment)) return {block, std::free};
-  } else if (bytes <= physicalMemoryBytes()) {
-    const size_t size = sizeClass(bytes);
-    if (void* block = pool().take(size)) return {block, [size](void* freed) { pool().give(freed, size); }};
+  if (bytes > physicalMemoryBytes()) throw outOfMemory(bytes);
+  if (bytes >= kSmallestPooled) {
+    const Block block = pool().take(bytes);
+    return {block.start, [block](void*) { pool().give(block); }};
   }
-  fail("out of memory: a tensor needs {:.3g} GB", static_cast<double>(bytes) / 1e9);
+  void* const start = std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment);
+  if (start == nullptr) throw outOfMemory(bytes);
+  return {start, std::free};
+}
+
+std::shared_ptr<void> allocateLasting(size_t bytes) {
+  if (bytes < kSmallestPooled) return allocateBlock(bytes);
+  return {mapBlock(bytes).start, [bytes](void* start) { munmap(start, bytes); }};
 }
 
 }  // namespace hookscope

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/cache.h"
+#include "core/base/files.h"
 #include "core/ops/create.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/straight_through.h"
@@ -51,6 +52,7 @@ Tensor convertWeight(const Tensor& weight, DType dtype, CastLoss& loss) {
     rounded.storage()->markAsWeight();
     entry = std::make_shared<const Entry>(rounded, lost);
     Cache::shared().put(key, entry, rounded.storage()->bytes());
+    releaseMappedPages(weight.storage()->data(), weight.storage()->bytes());
   }
   loss = entry->second;
   return entry->first;

@@ -13,7 +13,7 @@ struct Engine::Memory {
 
   Lifetimes lifetimes;
   Reuse reuse;
-  TensorKeeper keeper{physicalMemoryBytes() / 4};
+  TensorKeeper keeper{memoryBudget() / 4};
 };
 
 namespace {
@@ -37,7 +37,7 @@ Engine::~Engine() = default;
 
 void Engine::run(const Session& session, const RunOptions& options, const EventSink& sink) {
   adoptThreadCount();
-  Recorder recorder(sink, memory_->keeper, options.watch);
+  Recorder recorder(sink, memory_->keeper, options.watch, options.countsExponents);
   std::shared_ptr<const Setup> setup;
   std::optional<Run> run;
   try {

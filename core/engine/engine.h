@@ -25,6 +25,8 @@ struct RunOptions {
   Tensors cotangents;
   /// Sees the tensors of all that runs, which leaves out what is reused. It must outlive the run.
   RunObserver* observer = nullptr;
+  /// Gives captures a histogram by exponent, though not by value, even if the run is not watched.
+  bool countsExponents = false;
 };
 
 /// Runs sessions on one model, on the calling thread, one at a time.

@@ -48,6 +48,8 @@ class ForwardPass {
   // In forward_regions.cpp.
   Tensors runRegion(const Region& region, const Tensors& inputs);
   Tensors runIf(const Node& node, const Arguments& arguments);
+  /// No hook, cast, window or observer has anything to do with the ops in it.
+  bool isUnseen(const Region& region) const;
   Tensors runLoop(const Node& node, const Arguments& arguments);
   Tensors runComposite(const Node& node, const Arguments& arguments, Tensors inputs, CastLoss& rounding);
 

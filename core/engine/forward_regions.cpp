@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "core/engine/forward.h"
@@ -38,7 +39,24 @@ Tensors ForwardPass::runIf(const Node& node, const Arguments& arguments) {
   return runRegion(node.regions[arguments.input(0).item() != 0 ? 0 : 1], inputsFrom(arguments, 1));
 }
 
+bool ForwardPass::isUnseen(const Region& region) const {
+  if (run_.recorder.isWatched() || run_.observer != nullptr || run_.stepper.canBeSteered()) return false;
+  const auto hasHooks = [this](SiteId site) {
+    const SiteHooks& hooks = *run_.hooks->at(site);
+    return !hooks.pre.empty() || !hooks.forward.empty() || !hooks.gradient.empty();
+  };
+  return std::ranges::none_of(region.steps, [&](Step step) {
+    if (step.kind != Step::Kind::Run) return true;
+    const Node& node = graph_.nodes[step.index];
+    return hasHooks(node.site) || run_.setup.precision.nodes[step.index].rule != NodePrecision::Rule::Keep ||
+           std::ranges::any_of(node.outputs, [&](ValueId value) { return hasHooks(graph_.values[value].site); });
+  });
+}
+
 Tensors ForwardPass::runLoop(const Node& node, const Arguments& arguments) {
+  if (node.op && isUnseen(node.regions[0])) {
+    if (Tensors results = node.op->run(arguments); !results.empty()) return results;
+  }
   constexpr int64_t kMostIterations = 10'000'000;
   const Region& body = node.regions[0];
   const Tensor tripCount = arguments.optionalInput(0);

@@ -93,8 +93,7 @@ TensorRecord HookRunner::capture(const Tensor& tensor, CaptureMode mode) {
   using Values = Recorder::Values;
   const Values otherwise = recorder_.isWatched() ? Values::IfRoom : Values::Drop;
   TensorRecord record = recorder_.record(tensor, mode == CaptureMode::Tensor ? Values::Keep : otherwise);
-  if (recorder_.isWatched())
-    record.histogram = std::make_shared<const Histogram>(histogramOf(tensor, record.statistics));
+  record.histogram = recorder_.histogram(tensor, record.statistics);
   return record;
 }
 

@@ -1,32 +1,44 @@
 #include "core/engine/recorder.h"
 
 #include "core/base/cache.h"
+#include "core/base/files.h"
 
 namespace hookscope::engine {
 
-Statistics Recorder::statistics(const Tensor& tensor) {
+template <class Result, class Compute>
+std::shared_ptr<const Result> Recorder::remembered(const Tensor& tensor, std::string_view what,
+                                                   const Compute& compute) {
   // The order of the elements makes no difference, so all dense views of the same ones share an entry.
   const bool isDense = tensor.isDense();
   const Shape shape = isDense ? Shape{tensor.count()} : tensor.shape();
   const Ints strides = isDense ? Ints() : tensor.strides();
-  const uint64_t serial = tensor.storage()->serial();
-  if (tensor.storage()->isWeight()) {
-    const Cache::Key key{serial,
-                         fmt::format("statistics {} {} {}", tensor.offset(), toString(shape), toString(strides))};
-    if (const auto cached = Cache::shared().find<Statistics>(key)) return *cached;
-    const Statistics result = statisticsOf(tensor);
-    Cache::shared().put(key, std::make_shared<const Statistics>(result), sizeof(result));
+  const Storage& storage = *tensor.storage();
+  if (storage.isWeight()) {
+    const Cache::Key key{storage.serial(),
+                         fmt::format("{} {} {} {}", what, tensor.offset(), toString(shape), toString(strides))};
+    if (auto cached = Cache::shared().find<Result>(key)) return cached;
+    auto result = std::make_shared<const Result>(compute());
+    Cache::shared().put(key, result, sizeof(Result));
+    releaseMappedPages(storage.data(), storage.bytes());
     return result;
   }
   constexpr size_t kMostKnown = 1 << 16;
   if (known_.size() == kMostKnown) known_.clear();
-  const auto [entry, isNew] = known_.try_emplace({serial, tensor.offset(), shape, strides});
-  if (isNew) entry->second = statisticsOf(tensor);
-  return entry->second;
+  std::shared_ptr<const void>& entry = known_[{storage.serial(), tensor.offset(), shape, strides, what}];
+  if (!entry) entry = std::make_shared<const Result>(compute());
+  return std::static_pointer_cast<const Result>(entry);
+}
+
+std::shared_ptr<const Histogram> Recorder::histogram(const Tensor& tensor, const Statistics& statistics) {
+  if (isWatched_) return remembered<Histogram>(tensor, "histogram", [&] { return histogramOf(tensor, statistics); });
+  if (!countsExponents_) return nullptr;
+  return remembered<Histogram>(tensor, "exponents",
+                               [&] { return Histogram{.byExponent = exponentsOf(tensor, statistics)}; });
 }
 
 TensorRecord Recorder::record(const Tensor& tensor, Values values) {
-  TensorRecord result{tensor.dtype(), tensor.shape(), statistics(tensor)};
+  TensorRecord result{tensor.dtype(), tensor.shape(),
+                      *remembered<Statistics>(tensor, "statistics", [&] { return statisticsOf(tensor); })};
   if (values == Values::Keep) result.values = keeper_.keep(tensor.detached());
   if (values == Values::IfRoom) result.values = keeper_.keepIfRoom(tensor.detached());
   return result;

@@ -26,6 +26,7 @@ class Stepper {
   /// Stands at this call until told to go on. Meanwhile the user may edit `frame`.
   void pause(Frame& frame, Moment moment, const std::string& hook = {});
 
+  bool canBeSteered() const { return control_ != nullptr; }
   int pauseCount() const { return pauseCount_; }
   double pausedSeconds() const { return pausedSeconds_; }
   /// True once the user has changed this run in a way that its session does not show.

@@ -9,6 +9,7 @@
 #include "core/ops/dropout.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/layout.h"
+#include "core/ops/lstm.h"
 #include "core/ops/matmul.h"
 #include "core/ops/rearrange.h"
 
@@ -178,6 +179,33 @@ Tensors carry(const Arguments& a) {
           ops::where(isLive, a.input(1), Tensor::number(0))};
 }
 
+/// Null unless it is an LSTM of the usual kind.
+std::shared_ptr<const Op> shortcutFor(const Recurrence& recurrence, int direction) {
+  const auto& [isReversed, activations] = recurrence.directions[direction];
+  const bool hasOwnActivation = std::ranges::any_of(activations, [](const auto& given) { return given != nullptr; });
+  if (recurrence.cell != Cell::Lstm || recurrence.clip > 0 || recurrence.couplesGates || hasOwnActivation)
+    return nullptr;
+  const std::string order = recurrence.gateOrder.empty() ? "ifgo" : recurrence.gateOrder;
+  const auto run = [order, reversed = isReversed](const Arguments& a) -> Tensors {
+    const ops::LstmSteps lstm{a["inputs"], a.input(2), a.input(3), a["weight"], unlessEmpty(a["bias"]),
+                              order,       reversed};
+    const int64_t steps = lstm.inputs.size(0);
+    const auto isUsable = [](const Tensor& x) {
+      return !x.defined() || (x.dtype() == DType::Float32 && x.count() > 0);
+    };
+    const Tensor lengths = unlessEmpty(a["lengths"]);
+    if (!std::ranges::all_of(Tensors{lstm.inputs, lstm.hidden, lstm.cell, lstm.weight, lstm.bias}, isUsable) ||
+        unlessEmpty(a["peepholes"]).defined() || unlessEmpty(a["projection"]).defined() ||
+        (lengths.defined() && std::ranges::min(lengths.toInts()) < steps) ||
+        (lstm.bias.defined() && lstm.bias.shape() != Shape{lstm.weight.size(0)})) {
+      return {};
+    }
+    const Tensor all = lstm.run();
+    return {ops::select(all, 0, steps - 1), ops::select(all, 0, steps), ops::narrow(all, 0, 0, steps)};
+  };
+  return std::make_shared<const Op>(Op{.run = run});
+}
+
 class Expander {
  public:
   Expander(CompositeBuilder& body, const Recurrence& recurrence) : body_(body), recurrence_(recurrence) {}
@@ -249,13 +277,23 @@ class Expander {
         {{"input", steps}, {"weight", parts[InputWeight]}, {"bias", parts[InputBias]}});
 
     const bool isReversed = recurrence_.directions[direction].isReversed;
-    const Values last =
-        body_.addLoop(stepCount_, {parts[Hidden], parts[Memory]}, [&](ValueId iteration, const Values& states) {
-          const Values step = body_.addHidden([isReversed](const Arguments& a) { return pickStep(a, isReversed); },
-                                              Operand::listOf({inputs, iteration, lengths_}), 2);
-          const auto [hidden, cell] = addCell(step[0], states[0], states[1], parts);
-          return body_.addHidden(carry, Operand::listOf({step[1], hidden, cell, states[0], states[1]}), 3);
-        });
+    const auto addStep = [&](ValueId iteration, const Values& states) {
+      const Values step = body_.addHidden([isReversed](const Arguments& a) { return pickStep(a, isReversed); },
+                                          Operand::listOf({inputs, iteration, lengths_}), 2);
+      const auto [hidden, cell] = addCell(step[0], states[0], states[1], parts);
+      return body_.addHidden(carry, Operand::listOf({step[1], hidden, cell, states[0], states[1]}), 3);
+    };
+    Operand whole = Operand::dict();
+    for (const auto& [name, value] : {std::pair{"inputs", inputs},
+                                      {"weight", parts[HiddenWeight]},
+                                      {"bias", parts[HiddenBias]},
+                                      {"lengths", lengths_},
+                                      {"peepholes", parts[Peepholes]},
+                                      {"projection", parts[Projection]}}) {
+      whole.add(name, Operand::of(value));
+    }
+    const Values last = body_.addLoop(stepCount_, {parts[Hidden], parts[Memory]}, addStep,
+                                      shortcutFor(recurrence_, direction), std::move(whole));
     hiddens_.push_back(last[0]);
     cells_.push_back(last[1]);
     const auto inTimeOrder = [isReversed](const Arguments& a) {

@@ -52,7 +52,8 @@ std::vector<ValueId> CompositeBuilder::addHidden(std::function<Tensors(const Arg
 }
 
 std::vector<ValueId> CompositeBuilder::addLoop(ValueId tripCount, const std::vector<ValueId>& states,
-                                               const LoopBody& addBody) {
+                                               const LoopBody& addBody, std::shared_ptr<const Op> shortcut,
+                                               Operand kwargs) {
   const std::vector<ValueId> inputs = newValues(2 + states.size());
   Region around = std::exchange(body_, {.inputs = inputs});
   std::vector<ValueId> outputs = addBody(inputs[0], {inputs.begin() + 2, inputs.end()});
@@ -63,7 +64,9 @@ std::vector<ValueId> CompositeBuilder::addLoop(ValueId tripCount, const std::vec
   Node loop{.kind = Node::Kind::Loop,
             .name = node_.name,
             .type = node_.type,
+            .op = std::move(shortcut),
             .args = Operand::listOf(states),
+            .kwargs = std::move(kwargs),
             .outputs = results,
             .regions = {std::exchange(body_, std::move(around))},
             .noGradient = node_.noGradient};

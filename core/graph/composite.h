@@ -29,8 +29,10 @@ class CompositeBuilder {
 
   /// Adds the ops of one iteration, and gives the next states, then the rows to stack.
   using LoopBody = std::function<std::vector<ValueId>(ValueId iteration, const std::vector<ValueId>& states)>;
-  /// Gives the last states, then each kind of row stacked on a new axis 0.
-  std::vector<ValueId> addLoop(ValueId tripCount, const std::vector<ValueId>& states, const LoopBody& addBody);
+  /// Gives the last states, then each kind of row stacked on a new axis 0. For `shortcut`, which may be null, see
+  /// Node::op; it reads `kwargs`.
+  std::vector<ValueId> addLoop(ValueId tripCount, const std::vector<ValueId>& states, const LoopBody& addBody,
+                               std::shared_ptr<const Op> shortcut, Operand kwargs);
 
   void finish(std::vector<ValueId> outputs);
 

@@ -83,7 +83,8 @@ struct Node {
   Kind kind = Kind::Plain;
   std::string name;
   std::string type;
-  /// Null for a Plain op that Hookscope does not know. A composite's only gives its canonical name.
+  /// Null for a Plain op that Hookscope does not know. A composite's only gives its canonical name. A Loop may
+  /// have one that takes all iterations at once, for when nothing looks inside; it gives no results where it cannot.
   std::shared_ptr<const Op> op;
   Operand args = Operand::list();    ///< Its inputs, with their names as keys if the format has names.
   Operand kwargs = Operand::dict();  ///< Its attributes.

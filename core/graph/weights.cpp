@@ -1,6 +1,7 @@
 #include "core/graph/weights.h"
 
 #include "core/base/cache.h"
+#include "core/base/files.h"
 
 namespace hookscope {
 
@@ -32,11 +33,15 @@ void Weights::set(ValueId value, const Tensor& tensor) {
 
 Tensor Weights::get(ValueId value) const {
   const Entry& entry = *entries_.at(value);
-  if (entry.ready.defined()) return entry.ready;
+  if (entry.ready.defined()) {
+    willReadMapped(entry.stored.bytes.size);
+    return entry.ready;
+  }
   const Cache::Key key{entry.serial, "decoded"};
   if (const auto cached = Cache::shared().find<Tensor>(key)) return *cached;
   Tensor decoded = entry.stored.decode();
   decoded.storage()->markAsWeight();
+  releaseMappedPages(entry.stored.bytes.data, entry.stored.bytes.size);
   Cache::shared().put(key, std::make_shared<const Tensor>(decoded), decoded.storage()->bytes());
   return decoded;
 }

@@ -10,6 +10,7 @@
 #include "core/ops/elementwise.h"
 #include "core/ops/indexing.h"
 #include "core/ops/pointwise.h"
+#include "core/ops/tape.h"
 #include "core/tensor/copy.h"
 #include "core/tensor/loop.h"
 
@@ -59,11 +60,13 @@ Tensor passingGradient(const Tensor& result, const Tensor& x) {
 
 /// `view(x)`, whose gradient is zero outside the view.
 Tensor partOf(const Tensor& x, const ViewOf& view) {
-  return recordGradient(view(x), {x}, [shape = x.shape(), view](const Tensor& grad, const Needs&) {
+  if (!isFloat(x.dtype()) || !isRecording({x})) return view(x).detached();
+  const auto rule = [shape = x.shape(), view](const Tensor& grad, const Needs&) {
     const Tensor whole = zeros(shape, grad.dtype());
     copyElements(grad, view(whole));
     return Tensors{whole};
-  });
+  };
+  return Recording::current()->add(view(x), {x}, rule, view);
 }
 
 int existingAxis(const Tensor& x, int64_t axis) {

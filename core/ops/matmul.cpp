@@ -7,6 +7,7 @@
 #include "core/ops/create.h"
 #include "core/ops/layout.h"
 #include "core/ops/onednn.h"
+#include "core/ops/row_multiplier.h"
 #include "core/ops/working_type.h"
 #include "core/tensor/copy.h"
 
@@ -96,6 +97,10 @@ Tensor product(const Tensor& a, const Tensor& b, const Tensor& bias, bool mayPac
     return onednn::multiplyByWeight(a, flipped(b), bias);
   }
   Tensor out = Tensor::empty(a.dtype(), shape);
+  if (usesGemm && shape.size() == 2 && RowMultiplier::isQuickFor(b, rows)) {
+    RowMultiplier(b, bias, rows)(a.contiguous().data<float>(), out.mutableData<float>());
+    return out;
+  }
   if (bias.defined() || !usesGemm) copyElements(expand(bias.defined() ? bias : zeros({}, a.dtype()), shape), out);
   if (out.count() == 0 || depth == 0) return out;
 

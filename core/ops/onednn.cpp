@@ -6,6 +6,7 @@
 
 #include "core/base/cache.h"
 #include "core/base/error.h"
+#include "core/base/files.h"
 #include "core/base/memory.h"
 #include "core/base/threads.h"
 #include "core/ops/layout.h"
@@ -161,7 +162,8 @@ struct PackedWeight {
 };
 
 std::shared_ptr<const PackedWeight> pack(const Convolution& convolution, const Tensor& weight, const Layout& layout) {
-  auto packed = std::make_shared<const PackedWeight>(PackedWeight{layout, allocateBlock(layout.get_size())});
+  const auto allocate = weight.storage()->isWeight() ? allocateLasting : allocateBlock;
+  auto packed = std::make_shared<const PackedWeight>(PackedWeight{layout, allocate(layout.get_size())});
   const Tensor shaped = reshape(weight.detached(), convolution.weight);
   const Tensor dense = shaped.isDense() ? shaped : shaped.contiguous();
   reorder(wrap(weightLayout(dense, convolution.groups), dense.data<float>()), wrap(layout, packed->block.get()));
@@ -179,6 +181,7 @@ std::shared_ptr<const PackedWeight> packOnce(const Convolution& convolution, con
   if (!packed || packed->layout != layout) {
     packed = pack(convolution, weight, layout);
     Cache::shared().put(key, packed, layout.get_size());
+    releaseMappedPages(weight.storage()->data(), weight.storage()->bytes());
   }
   return packed;
 }

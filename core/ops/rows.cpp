@@ -74,8 +74,40 @@ void multiplyAdd(const T* x, int64_t count, T factor, T offset, T* out) {
   });
 }
 
+/// Keeps `Width` vectors of sums in registers. Returns the first column that it left.
+template <int Width, class Tag, class T>
+HWY_INLINE int64_t timesPanels(Tag d, const T* x, int64_t depth, const T* matrix, int64_t columns, int64_t first,
+                               T* out) {
+  const int64_t lanes = hn::Lanes(d);
+  for (; first + Width * lanes <= columns; first += Width * lanes) {
+    hn::Vec<Tag> sums[Width];
+#pragma GCC unroll 8
+    for (int i = 0; i < Width; ++i) sums[i] = hn::Zero(d);
+    const T* row = matrix + first;
+    for (int64_t k = 0; k < depth; ++k, row += columns) {
+      const auto factor = hn::Set(d, x[k]);
+#pragma GCC unroll 8
+      for (int i = 0; i < Width; ++i) sums[i] = hn::MulAdd(factor, hn::LoadU(d, row + i * lanes), sums[i]);
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < Width; ++i) hn::StoreU(sums[i], d, out + first + i * lanes);
+  }
+  return first;
+}
+
 template <class T>
-constexpr Kernels<T> kKernels{sumsAround<T>, rescale<T>, multiplyAdd<T>};
+void timesMatrix(const T* x, int64_t depth, const T* matrix, int64_t columns, const T* bias, T* out) {
+  int64_t done = timesPanels<8>(hn::ScalableTag<T>(), x, depth, matrix, columns, 0, out);
+  done = timesPanels<1>(hn::ScalableTag<T>(), x, depth, matrix, columns, done, out);
+  timesPanels<1>(hn::CappedTag<T, 1>(), x, depth, matrix, columns, done, out);
+  if (bias == nullptr) return;
+  forEachVector<T>(columns, [=](auto d, int64_t i) HWY_ATTR {
+    hn::StoreU(hn::Add(hn::LoadU(d, out + i), hn::LoadU(d, bias + i)), d, out + i);
+  });
+}
+
+template <class T>
+constexpr Kernels<T> kKernels{sumsAround<T>, rescale<T>, multiplyAdd<T>, timesMatrix<T>};
 
 void chooseKernels(Kernels<float>& singles, Kernels<double>& doubles) {
   singles = kKernels<float>;

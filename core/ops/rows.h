@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-/// The SIMD loops of softmax and the norms, for `float` and `double`. Input and output may be the same.
+/// The SIMD loops of softmax, the norms and small products, for `float` and `double`. Input and output may be the same.
 namespace hookscope::ops::rows {
 
 template <class T>
@@ -13,6 +13,8 @@ struct Kernels {
   void (*rescale)(const T* x, int64_t count, T center, T factor, const T* weight, const T* bias, T* out);
   /// `x * factor + offset`
   void (*multiplyAdd)(const T* x, int64_t count, T factor, T offset, T* out);
+  /// A row times a row-major matrix, plus a bias that may be null. Here `out` must not be `x`.
+  void (*timesMatrix)(const T* x, int64_t depth, const T* matrix, int64_t columns, const T* bias, T* out);
 };
 
 /// For this processor.

@@ -16,11 +16,14 @@ class Tape {
     DType dtype = DType::Float32;
     std::vector<uint32_t> inputs;
     GradientRule rule;  ///< Null for a leaf.
+    /// Set if the result is this view of the one input, with no element twice.
+    std::function<Tensor(const Tensor&)> part;
   };
 
   /// A tensor that gradients flow to.
   Tensor addLeaf(const Tensor& tensor);
-  Tensor add(const Tensor& result, const Tensors& inputs, GradientRule rule);
+  Tensor add(const Tensor& result, const Tensors& inputs, GradientRule rule,
+             std::function<Tensor(const Tensor&)> part = {});
   /// From now on the gradient of this slot is rounded to `dtype` after each op and each sum.
   /// Slots that never get one lie inside an op, where gradients stay in float32.
   void roundGradient(uint32_t slot, DType dtype);
@@ -45,13 +48,17 @@ class Backpropagation {
   /// The sum so far, undefined if nothing has arrived. It is whole once all later slots were propagated.
   const Tensor& gradient(uint32_t slot) const { return gradients_[slot]; }
   void accumulate(uint32_t slot, const Tensor& gradient);
-  void replace(uint32_t slot, Tensor gradient) { gradients_[slot] = std::move(gradient); }
+  void replace(uint32_t slot, Tensor gradient);
   /// Hands this slot's gradient on to its inputs, and lets it go.
   /// `onHanded` is told what each input was handed, before rounding, once that is part of the input's sum.
   void propagate(uint32_t slot, const std::function<void(uint32_t input, const Tensor& handed)>& onHanded = {});
 
  private:
+  void accumulatePart(const Tape::Entry& entry, const Tensor& gradient);
+
   const Tape& tape_;
+  /// The sum is a dense tensor that was made here, so it may be written to until it is whole.
+  std::vector<bool> isOwn_;
   std::vector<bool> needed_;
   Tensors gradients_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,6 +56,8 @@ struct ViewSpec {
   bool operator==(const ViewSpec&) const = default;
 };
 
+struct SessionSource;
+
 /// All that a user sets up: a plain value, cheap to copy for undo. Its paths are absolute.
 struct Session {
   Path file;  ///< Where it was read from; empty for a bare model.
@@ -71,6 +74,8 @@ struct Session {
   Path other;               ///< `[compare] with`: the session or model of the other run, or empty.
   std::string fingerprint;  ///< Of the model when the session was saved, or empty.
   ViewSpec view;
+  /// What it was read from, whose comments a save keeps. Null if it came from no text.
+  std::shared_ptr<const SessionSource> source;
 };
 
 }  // namespace hookscope

@@ -1,16 +1,15 @@
 #include "core/tensor/statistics.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
-#include <mutex>
 #include <optional>
 
 #include "core/base/threads.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/loop.h"
 #include "core/tensor/map.h"
+#include "core/tensor/population.h"
 #include "core/tensor/scan.h"
 
 namespace hookscope {
@@ -136,39 +135,6 @@ Moments momentsOf(const T* values, int64_t length) {
   return total;
 }
 
-/// A tensor's values side by side in some order, each standing for `repeats` of its elements.
-struct Population {
-  Tensor values;
-  int64_t repeats = 1;
-
-  explicit Population(const Tensor& tensor) : values(withoutRepeats(tensor)) {
-    if (values.count() > 0) repeats = tensor.count() / values.count();
-    if (values.dtype() == DType::UInt64) values = convert(values, DType::Float64);
-    if (values.isDense()) return;
-    values = visitElement(
-        values.dtype(), [&]<class T>(T) { return mapElements<T, T>(values.dtype(), {values}, [](T x) { return x; }); });
-  }
-};
-
-int exponentBin(double x) {
-  const int exponent = static_cast<int>(std::bit_cast<uint64_t>(x) >> 52 & 0x7ff) - 1023;
-  return std::clamp(exponent, Histogram::kLowestExponent, Histogram::kHighestExponent) - Histogram::kLowestExponent;
-}
-
-template <class T>
-void countInto(Histogram& histogram, const T* values, int64_t length) {
-  // Halved, so that the width of any range of doubles is finite.
-  const double low = histogram.low / 2;
-  const double width = histogram.high / 2 - low;
-  for (int64_t i = 0; i < length; ++i) {
-    const auto x = static_cast<double>(values[i]);
-    if (!std::isfinite(x)) continue;
-    const double place = width > 0 ? (x / 2 - low) / width * Histogram::kLinearBins : 0;
-    ++histogram.linear[static_cast<int>(std::clamp<double>(place, 0, Histogram::kLinearBins - 1))];
-    histogram.byExponent[exponentBin(x)] += x != 0;
-  }
-}
-
 }  // namespace
 
 Statistics statisticsOf(const Tensor& tensor) {
@@ -195,21 +161,6 @@ Statistics statisticsOf(const Tensor& tensor) {
       static_cast<double>(std::sqrt((total.squaredDeviations + total.mean * total.mean * total.finite) * repeats));
   result.smallestMagnitude = total.zeros == total.finite ? 0 : total.smallestMagnitude;
   return result;
-}
-
-Histogram histogramOf(const Tensor& tensor, const Statistics& statistics) {
-  const Population population(tensor);
-  Histogram total{.low = statistics.min, .high = statistics.max};
-  std::mutex mutex;
-  parallelFor(population.values.count(), 4 * kElementsPerTask, [&](int64_t begin, int64_t end) {
-    Histogram part{.low = statistics.min, .high = statistics.max};
-    visitElement(population.values.dtype(),
-                 [&]<class T>(T) { countInto(part, population.values.data<T>() + begin, end - begin); });
-    const std::lock_guard lock(mutex);
-    for (size_t i = 0; i < part.linear.size(); ++i) total.linear[i] += part.linear[i] * population.repeats;
-    for (size_t i = 0; i < part.byExponent.size(); ++i) total.byExponent[i] += part.byExponent[i] * population.repeats;
-  });
-  return total;
 }
 
 double relativeError(const Tensor& tensor, const Tensor& reference) {

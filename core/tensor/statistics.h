@@ -32,14 +32,18 @@ struct Histogram {
   static constexpr int kLowestExponent = -149;
   static constexpr int kHighestExponent = 127;
 
+  /// By floor(log2 |x|) - kLowestExponent, without the zeros. The end bins take what float64 holds beyond them.
+  using Exponents = std::array<int64_t, kHighestExponent - kLowestExponent + 1>;
+
   double low = 0;
   double high = 0;
   std::array<int64_t, kLinearBins> linear{};  ///< Equal bins from `low` to `high`.
-  /// By floor(log2 |x|) - kLowestExponent, without the zeros. The end bins take what float64 holds beyond them.
-  std::array<int64_t, kHighestExponent - kLowestExponent + 1> byExponent{};
+  Exponents byExponent{};
 };
 
 Histogram histogramOf(const Tensor& tensor, const Statistics& statistics);
+/// That half of the histogram alone, which is many times quicker.
+Histogram::Exponents exponentsOf(const Tensor& tensor, const Statistics& statistics);
 
 /// The largest difference, as a share of the reference's largest finite value. Infinite if the shapes differ,
 /// or NaN and infinities are not in the same places.

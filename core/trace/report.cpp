@@ -1,24 +1,15 @@
 #include "core/trace/report.h"
 
 #include <algorithm>
-#include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "core/formats/arrays.h"
+#include "core/trace/report_json.h"
 
 namespace hookscope {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr int kFormat = 1;
-
-/// JSON has no such numbers. Python's float() and JavaScript's Number() both read these strings.
-Json number(double value) {
-  if (std::isfinite(value)) return value;
-  if (std::isnan(value)) return "NaN";
-  return value > 0 ? "Infinity" : "-Infinity";
-}
+using report::Json;
+using report::number;
 
 double median(std::vector<double> values) {
   if (values.empty()) return 0;
@@ -27,6 +18,14 @@ double median(std::vector<double> values) {
 }
 
 std::string_view phaseName(Phase phase) { return phase == Phase::Forward ? "forward" : "backward"; }
+
+Json describe(const Histogram::Exponents& counts) {
+  const auto isUsed = [](int64_t count) { return count > 0; };
+  const auto* const first = std::ranges::find_if(counts, isUsed);
+  if (first == counts.end()) return {{"lowest_exponent", 0}, {"counts", Json::array()}};
+  return {{"lowest_exponent", Histogram::kLowestExponent + (first - counts.begin())},
+          {"counts", std::vector(first, std::find_if(counts.rbegin(), counts.rend(), isUsed).base())}};
+}
 
 Json describe(const std::string& key, const TensorRecord& record) {
   const Statistics& statistics = record.statistics;
@@ -148,6 +147,7 @@ struct TensorLists {
   void add(Json& list, std::string key, const TensorRecord& record, bool withValues) {
     if (const int uses = ++uses_[key]; uses > 1) key += fmt::format("#{}", uses);
     list.push_back(describe(key, record));
+    if (record.histogram) list.back()["histogram"] = describe(record.histogram->byExponent);
     if (withValues && record.values) arrays.push_back({key, [values = record.values] { return values->load(); }});
   }
 
@@ -155,12 +155,6 @@ struct TensorLists {
 };
 
 }  // namespace
-
-void createReportFolder(const Path& folder) {
-  std::error_code failure;
-  std::filesystem::create_directories(folder, failure);
-  if (failure) throw error("cannot create the folder: {}", failure.message()).inFile(folder.string());
-}
 
 void writeReport(const Trace& trace, const ReportTimes& times, const Path& folder) {
   if (trace.failure() != nullptr) throw Error(trace.failure()->error);
@@ -172,11 +166,11 @@ void writeReport(const Trace& trace, const ReportTimes& times, const Json& more,
     fail("the run did not finish, so there is nothing to report");
   const ResultEvent nothing;
   const ResultEvent* const result = trace.result() != nullptr ? trace.result() : &nothing;
-  createReportFolder(folder);
+  createFolder(folder);
 
   TensorLists tensors(trace, *result);
   Json report = Json::object();
-  report["format"] = kFormat;
+  report["format"] = report::kFormat;
   report["seconds"] = describe(times);
   report["repeats"] = describeRepeats(times);
   report["outputs"] = std::move(tensors.outputs);
@@ -195,7 +189,7 @@ void writeReport(const Trace& trace, const ReportTimes& times, const Json& more,
 
   // The report goes last: a script that waits for it finds the tensors in place.
   writeArrays(folder / "tensors.npz", tensors.arrays);
-  writeFileAtomically(folder / "report.json", report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  report::save(report, folder);
 }
 
 }  // namespace hookscope

@@ -20,7 +20,4 @@ void writeReport(const Trace& trace, const ReportTimes& times, const Path& folde
 /// With the keys of `more` added. For a run that failed, it writes what came before the failure.
 void writeReport(const Trace& trace, const ReportTimes& times, const nlohmann::ordered_json& more, const Path& folder);
 
-/// Makes the folder if it is missing, so that long work need not end in finding that it cannot be.
-void createReportFolder(const Path& folder);
-
 }  // namespace hookscope

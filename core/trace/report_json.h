@@ -20,12 +20,6 @@ inline Json number(double value) {
   return value > 0 ? "Infinity" : "-Infinity";
 }
 
-inline void createFolder(const Path& folder) {
-  std::error_code failure;
-  std::filesystem::create_directories(folder, failure);
-  if (failure) throw error("cannot create the folder: {}", failure.message()).inFile(folder.string());
-}
-
 inline void save(const Json& report, const Path& folder) {
   writeFileAtomically(folder / "report.json", report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }

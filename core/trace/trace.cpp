@@ -9,7 +9,8 @@ std::string HookEvent::keyOf(const Capture& capture) const {
   return fmt::format("{}/{}/{}/{}", name, siteLabel, place.call, capture.slot);
 }
 
-Trace::Trace(std::shared_ptr<const SiteTree> sites) : sites_(std::move(sites)), bySite_(sites_->size()) {}
+Trace::Trace(std::shared_ptr<const SiteTree> sites, Past past)
+    : sites_(std::move(sites)), past_(past), bySite_(sites_->size()) {}
 
 void Trace::add(const EventPtr& event) {
   if (const auto* progress = std::get_if<ProgressEvent>(event.get())) {
@@ -31,13 +32,15 @@ void Trace::add(const EventPtr& event) {
       fileInStep(std::get_if<CastEvent>(event.get()), &SiteHistory::casts)) {
     return;
   }
-  events_.push_back(event);
+  if (const auto* step = std::get_if<StepEvent>(event.get())) return addStep(*step);
   if (const auto* hook = std::get_if<HookEvent>(event.get())) {
+    past_ == Past::Folded ? keepInStep(event, hook->place.step) : events_.push_back(event);
     countCall(*hook);
-    file(hook, &SiteHistory::hooks);
-  } else if (const auto* step = std::get_if<StepEvent>(event.get())) {
-    steps_.push_back(*step);
-  } else if (const auto* start = std::get_if<StartEvent>(event.get())) {
+    return file(hook, &SiteHistory::hooks);
+  }
+
+  events_.push_back(event);
+  if (const auto* start = std::get_if<StartEvent>(event.get())) {
     hookSummaries_ = start->hooks;
   } else if (const auto* pause = std::get_if<PauseEvent>(event.get())) {
     pauses_.push_back(pause);
@@ -55,12 +58,28 @@ void Trace::add(const EventPtr& event) {
 
 void Trace::keepInStep(const EventPtr& event, int step) {
   if (std::exchange(step_, step) != step) {
-    const auto forget = [](SiteHistory& history) { history = {.hooks = std::move(history.hooks)}; };
+    const auto forget = [this](SiteHistory& history) {
+      history.calls.clear();
+      history.gradients.clear();
+      history.casts.clear();
+      if (past_ == Past::Folded) history.hooks.clear();
+    };
+    if (past_ == Past::Folded) gradientCalls_.clear();
     forget(all_);
     std::ranges::for_each(bySite_, forget);
     stepEvents_ = std::make_shared<std::vector<EventPtr>>();
   }
   stepEvents_->push_back(event);
+}
+
+void Trace::addStep(const StepEvent& step) {
+  constexpr std::ptrdiff_t kNewestSteps = 1024;
+  steps_.push_back(step);
+  if (past_ == Past::Kept) return;
+  if (step_ == step.step) curves_.addHooks(step.step, all_.hooks);
+  curves_.addStep(step);
+  // Generated tokens are the run's answer, so they all stay.
+  if (!step.token && std::ssize(steps_) >= 2 * kNewestSteps) steps_.erase(steps_.begin(), steps_.end() - kNewestSteps);
 }
 
 void Trace::countCall(const HookEvent& event) {

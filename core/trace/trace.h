@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/trace/events.h"
+#include "core/trace/step_curves.h"
 
 namespace hookscope {
 
@@ -24,7 +25,14 @@ class Trace {
     std::vector<const CastEvent*> casts;
   };
 
-  explicit Trace(std::shared_ptr<const SiteTree> sites);
+  enum class Past : uint8_t {
+    /// Every hook event and step stays, as a report needs.
+    Kept,
+    /// Hook events go with their step's calls, and curves() sums them up. Training then takes bounded memory.
+    Folded,
+  };
+
+  explicit Trace(std::shared_ptr<const SiteTree> sites, Past past = Past::Kept);
   void add(const EventPtr& event);
 
   const SiteTree& sites() const { return *sites_; }
@@ -35,7 +43,10 @@ class Trace {
   const SiteHistory& all() const { return all_; }
   const SiteHistory& at(SiteId site) const { return bySite_[site]; }
 
+  /// With Past::Folded, of a long training only the newest.
   const std::vector<StepEvent>& steps() const { return steps_; }
+  /// Of all steps. Empty with Past::Kept.
+  const StepCurves& curves() const { return curves_; }
   /// Keeps the present step's calls, gradients and casts alive. It is another pointer once they were let go.
   std::shared_ptr<const void> holdStep() const { return stepEvents_; }
 
@@ -50,9 +61,12 @@ class Trace {
 
  private:
   void keepInStep(const EventPtr& event, int step);
+  void addStep(const StepEvent& step);
   void countCall(const HookEvent& event);
 
   std::shared_ptr<const SiteTree> sites_;
+  Past past_;
+  StepCurves curves_;
   std::vector<EventPtr> events_;
   std::shared_ptr<std::vector<EventPtr>> stepEvents_ = std::make_shared<std::vector<EventPtr>>();
   int step_ = 0;

@@ -15,11 +15,15 @@ class RunFailed(Exception):
     pass
 
 
+def binary():
+    file = Path(os.environ.get("HOOKSCOPE_BINARY", _DEFAULT_BINARY))
+    if not file.is_file():
+        raise RunFailed(f"{file} is missing. Build it, or set HOOKSCOPE_BINARY.")
+    return file
+
+
 def run_command(*arguments, statuses=(0,)):
-    binary = Path(os.environ.get("HOOKSCOPE_BINARY", _DEFAULT_BINARY))
-    if not binary.is_file():
-        raise RunFailed(f"{binary} is missing. Build it, or set HOOKSCOPE_BINARY.")
-    done = subprocess.run([binary, *arguments], capture_output=True, text=True)
+    done = subprocess.run([binary(), *arguments], capture_output=True, text=True)
     if done.returncode not in statuses:
         raise RunFailed(f"exit status {done.returncode}: {done.stderr}")
     return done

@@ -1,6 +1,7 @@
 """LSTM, GRU, plain RNN and while_loop, against eager PyTorch."""
 
 import numpy as np
+import pytest
 import torch
 from torch._higher_order_ops import while_loop
 
@@ -38,6 +39,22 @@ test_matches_pytorch = comparison_test(
     + [recurrent(name, 2, both_ways=True, batch_first=True) for name in GATES]
     + [recurrent("gru", 3, biases=False), recurrent("lstm", 2, both_ways=True, projection=2)]
 )
+
+
+@pytest.mark.parametrize("batch", [1, 5])
+def test_watching_an_lstm_s_steps_changes_no_bit_of_its_output(tmp_path, batch):
+    torch.manual_seed(0)
+    model, x = torch.nn.LSTM(3, 37, bidirectional=True), torch.randn(9, batch, 3)
+    torch.export.save(torch.export.export(model, (x,)), tmp_path / "lstm.pt2")
+    loss = "sum(outputs[0] ** 2) + sum(outputs[1]) + sum(outputs[2] ** 2)"
+    session = {"model": "lstm.pt2", "backward": {"loss": loss, "keep": ["weight_hh_l0_reverse"]}}
+    hook = {"name": "steps", "kind": "forward", "at": "op:lstm/gates*"}
+    whole, _ = application.run_session(session, tmp_path)
+    stepped, report = application.run_session({**session, "hook": [hook]}, tmp_path)
+    assert report["hooks"][0]["calls"] == 18
+    for index in range(3):
+        np.testing.assert_array_equal(whole[f"output/{index}"], stepped[f"output/{index}"])
+    assert max(application.errors(whole, stepped).values()) < 1e-5
 
 
 class GrowsUntilLarge(torch.nn.Module):

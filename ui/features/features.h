@@ -41,5 +41,11 @@ void addComparison(const Shell& shell);
 void addTakeHome(const Shell& shell);
 /// Running jobs and their recordings.
 void addLiveJobs(const Shell& shell);
+/// Saving a bundle, and showing one without its model.
+void addBundles(const Shell& shell);
+/// Keeping unsaved work through a crash.
+void addRecovery(const Shell& shell);
+/// Following a model or a session that changes on disk.
+void addReloading(const Shell& shell);
 
 }  // namespace hookscope::ui

@@ -51,8 +51,7 @@ void arrangePanels(const Shell& shell) {
                      [shell](const Path& session) { new FaultWindow(shell.window, session); });
   }
   const bool wasInFront = panel->isVisible();
-  // The job's panel holds the plot of its steps, so that a step and its layers are in view together.
-  for (const char* name : {"graph-panel", "setup-panel", "weights-panel", "steps-panel"}) {
+  for (const char* name : {"graph-panel", "setup-panel", "weights-panel"}) {
     shell.workbench.offerPanel(name, !isJob);
   }
   shell.workbench.offerPanel("job-panel", isJob);

@@ -98,18 +98,6 @@ std::string saveScreenshot(int& argc, char** argv, const Path& session, const Pa
   return summaryOf(workspace);
 }
 
-Path bundledExample() {
-  const Path name = "examples/tiny-transformer.hooks.toml";
-  std::error_code ignored;
-  const Path program = std::filesystem::read_symlink("/proc/self/exe", ignored);
-  Path installed = program.parent_path().parent_path() / "share/hookscope" / name;
-  if (exists(installed, ignored)) return installed;
-  for (Path folder = program.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
-    if (exists(folder / "resources" / name, ignored)) return folder / "resources" / name;
-  }
-  throw Error("the bundled example is missing")
-      .inFile(installed.string())
-      .withHint("Install Hookscope again, or open a model of your own.");
-}
+Path bundledExample() { return bundledFile("examples/tiny-transformer.hooks.toml"); }
 
 }  // namespace hookscope::ui

@@ -79,8 +79,8 @@ MainWindow::MainWindow(Workspace& workspace, QSettings* settings) : workspace_(w
   QAction* const fileMenuEnd = fileMenu->actions().at(fileMenu->actions().size() - 2);
   const Shell shell{workspace_,  *workbench_,  *this,     *toolbar,  *banner,  *fileMenu,
                     fileMenuEnd, *analyseMenu, *viewMenu, *helpMenu, settings_};
-  for (const auto add :
-       {addDataViews, addModelImport, addGeneration, addDiagnosis, addComparison, addTakeHome, addLiveJobs})
+  for (const auto add : {addDataViews, addModelImport, addGeneration, addDiagnosis, addComparison, addTakeHome,
+                         addLiveJobs, addBundles, addRecovery, addReloading})
     add(shell);
   fillViewMenu(*viewMenu);
   fillHelpMenu(*helpMenu);

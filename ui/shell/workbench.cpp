@@ -3,6 +3,8 @@
 #include <QSettings>
 #include <QTabWidget>
 #include <QVBoxLayout>
+#include <algorithm>
+#include <set>
 
 #include "ui/panels/cast_panel.h"
 #include "ui/panels/dtype_panel.h"
@@ -24,6 +26,15 @@
 #include "ui/widgets/form.h"
 
 namespace hookscope::ui {
+namespace {
+
+bool repeatsCalls(const Graph& graph) {
+  std::set<SiteId> called;
+  return std::ranges::count(graph.nodes, Node::Kind::Loop, &Node::kind) > 0 ||
+         !std::ranges::all_of(graph.calls, [&](const ModuleCall& call) { return called.insert(call.site).second; });
+}
+
+}  // namespace
 
 Workbench::Workbench(Workspace& workspace, QMenu& viewMenu)
     : workspace_(workspace),
@@ -45,6 +56,8 @@ Workbench::Workbench(Workspace& workspace, QMenu& viewMenu)
   addWidget(makeMiddle());
   addWidget(makeRight());
   addNotes();
+  connect(&workspace_, &Workspace::opened, this, &Workbench::offerStepPanels);
+  connect(&workspace_, &Workspace::sessionChanged, this, &Workbench::offerStepPanels);
   for (QSplitter* splitter : {static_cast<QSplitter*>(this), middle_, right_}) splitter->setHandleWidth(1);
 }
 
@@ -158,6 +171,15 @@ void Workbench::addNotes() {
     raisePanel("hooks-panel");
     findChild<HooksPanel*>()->showHook(hook);
   });
+}
+
+void Workbench::offerStepPanels() {
+  if (!workspace_.model()) return;
+  const Session& session = workspace_.session();
+  const bool isJob = workspace_.view().isJob();
+  // A job's own panel holds the plot of its steps.
+  offerPanel("steps-panel", !isJob && (session.train || session.generate));
+  offerPanel("iteration-panel", isJob || repeatsCalls(workspace_.model()->graph));
 }
 
 void Workbench::resetSizes() {

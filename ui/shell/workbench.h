@@ -41,6 +41,8 @@ class Workbench : public QSplitter {
   QWidget* makeRight();
   QWidget* makeFailureBanner();
   void addNotes();
+  /// Their tabs would crowd a small screen while they have nothing to show.
+  void offerStepPanels();
 
   Workspace& workspace_;
   QMenu& viewMenu_;

@@ -24,8 +24,12 @@ class SessionDocument : public QObject {
 
   /// Starts afresh, with no history.
   void reset(Session session);
+  /// Sets what is saved with the session but is no edit of it.
+  void annotate(ViewSpec view, std::string fingerprint);
   /// An Error leaves both the file and the document as they were.
   void saveAs(const Path& file);
+  /// Someone else has written the session's file since it was read or saved here.
+  bool differsOnDisk() const;
 
   bool isModified() const { return !history_.isClean(); }
   QUndoStack& history() { return history_; }
@@ -33,11 +37,14 @@ class SessionDocument : public QObject {
  signals:
   void changed();
   void saved();
+  /// The user has chosen to do without the unsaved changes.
+  void discarded();
 
  private:
   class Step;
 
   Session session_;
+  std::string onDisk_;
   QUndoStack history_;
 };
 

@@ -41,14 +41,22 @@ class Workspace : public QObject {
   JobController& job() { return *job_; }
   /// Null until one is open. A job has one too, with nothing but sites.
   const Model* model() const { return view_.model().get(); }
-  /// False while nothing, a job or a recording is open. Whatever needs the graph, weights or engine asks this.
-  bool hasRunnableModel() const { return model() != nullptr && !view_.isJob(); }
+  /// False while nothing, a job, a recording or a bundle without its model is open. Whatever needs the graph, weights
+  /// or engine asks this.
+  bool hasRunnableModel() const { return model() != nullptr && !view_.isJob() && !model()->graph.main.steps.empty(); }
+  /// The session with the selection, the panels on show and the open model's fingerprint.
+  Session sessionToSave() const;
+  void setPanelsOnShow(std::vector<std::string> names) { panelsOnShow_ = std::move(names); }
+  /// Empty unless the model can be run.
+  const std::string& fingerprint() const { return fingerprint_; }
   const SessionCheck& check() const { return check_; }
   /// Empty until it has been measured.
   const std::optional<Agreement>& agreement() const { return agreement_; }
 
   /// In the background. Nothing changes unless it ends in opened().
   void open(const Path& file, Opening opening = Opening::Strict);
+  /// Likewise, on another model than the one that the session names. That counts as an edit.
+  void openOn(const Path& file, const Path& model);
   /// Asked once a file has been read, if it would replace unsaved changes.
   void setDiscardPrompt(std::function<bool()> mayDiscard) { mayDiscard_ = std::move(mayDiscard); }
   /// Reads the model again and keeps the session.
@@ -80,11 +88,20 @@ class Workspace : public QObject {
   /// Opening or measuring began or ended.
   void activityChanged();
   void modelChangedOnDisk();
+  /// After openFailed(), if the session's model is not where it says.
+  void modelNotFound(const hookscope::Path& file, const hookscope::Path& model);
+  /// After opened(): the session was saved with these panels on show.
+  void panelsAskedFor(const std::vector<std::string>& names);
 
  private:
   void read(const Path& file, std::function<LatestJob::Delivery()> work);
   void adopt(std::shared_ptr<const Model> model, std::optional<Session> session,
              std::shared_ptr<const live::JobSnapshot> job = nullptr);
+  /// What a file came to, off the UI thread.
+  struct Loaded;
+  LatestJob::Delivery load(const Session& session, Opening opening, const Path& otherModel);
+  void adopt(Loaded loaded);
+  void showView(const ViewSpec& view);
   void connectJob();
   void refuse(const Error& cause, bool canBeMended);
   void recheck();
@@ -100,6 +117,8 @@ class Workspace : public QObject {
   std::shared_ptr<JobController> job_;
   SessionCheck check_;
   std::optional<Agreement> agreement_;
+  std::string fingerprint_;
+  std::vector<std::string> panelsOnShow_;
 
   Path fileBeingOpened_;
   std::function<bool()> mayDiscard_;

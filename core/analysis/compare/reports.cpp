@@ -80,7 +80,7 @@ void writeComparison(const Comparison& comparison, const std::array<Path, 2>& fi
     divergence["message"] = first->message;
     addArrays(arrays, "divergence", row.in(first->phase));
   }
-  report::createFolder(folder);
+  createFolder(folder);
   writeArrays(folder / "tensors.npz", arrays);
   report::save(json, folder);
 }
@@ -94,7 +94,7 @@ void writeSweep(const Sweep& sweep, const Path& folder) {
                      {"failure", point.value ? Json() : Json(point.failure)},
                      {"ops_run", point.opsRun}});
   }
-  report::createFolder(folder);
+  createFolder(folder);
   report::save({{"format", report::kFormat},
                 {"hook", sweep.hook},
                 {"value", sweep.value},

@@ -89,6 +89,22 @@ TEST(Statistics, AreZeroWithoutFiniteValues) {
   EXPECT_EQ(statisticsOf(repeated({0}, 4096)).smallestMagnitude, 0);
 }
 
+TEST(Histogram, CountsTheExponentsOfLongTensorsOneByOne) {
+  for (const int span : {1, 20, 31, 32, 200, 270}) {
+    std::vector<double> values;
+    Histogram::Exponents expected{};
+    for (int i = 0; i < 100'003; ++i) {
+      const int exponent = 127 - i * 7 % span;
+      const bool isCounted = i % 5 != 0;
+      values.push_back(isCounted ? std::ldexp(i % 2 == 0 ? 1.5 : -1, exponent)
+                                 : std::array{0.0F, NAN, INFINITY}[i % 3]);
+      expected[exponent - Histogram::kLowestExponent] += isCounted ? 1 : 0;
+    }
+    const Tensor x = Tensor::fromValues(values, {std::ssize(values)}, DType::Float32);
+    EXPECT_EQ(exponentsOf(x, statisticsOf(x)), expected) << span;
+  }
+}
+
 TEST(Histogram, BinsByValueAndByExponent) {
   const Tensor x = repeated({0, 1, 1.5, 64, NAN, 0x1p-149});
   const Histogram histogram = histogramOf(x, statisticsOf(x));

@@ -1,0 +1,7 @@
+#include "ui/features/features.h"
+
+namespace hookscope::ui {
+
+void addBundles(const Shell& /*shell*/) {}
+
+}  // namespace hookscope::ui
