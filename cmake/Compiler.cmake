@@ -11,7 +11,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-comp
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # Without this, ccache stores nothing that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 include(CheckLinkerFlag)
@@ -28,4 +29,15 @@ function(hookscope_sources result)
   endforeach()
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${patterns})
   set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+# Parsing the standard library and Qt for each source would take most of the build's time. A header of
+# cmake/precompiled takes as long to make as a few sources do.
+function(hookscope_precompile target header)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  list(LENGTH sources count)
+  if(count GREATER 4)
+    target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled/${header}.h)
+  endif()
 endfunction()

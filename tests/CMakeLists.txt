@@ -3,7 +3,7 @@ find_package(Qt6 REQUIRED COMPONENTS Test)
 include(GoogleTest)
 
 # One program a folder. Tests run from the project's root, and find their files under tests/fixtures.
-function(hookscope_tests name folder)
+function(hookscope_tests name folder precompiled)
   hookscope_sources(sources ${folder})
   if(NOT sources)
     return()
@@ -11,14 +11,15 @@ function(hookscope_tests name folder)
   add_executable(${name}_tests ${sources})
   target_compile_options(${name}_tests PRIVATE -O0)
   target_link_libraries(${name}_tests PRIVATE GTest::gmock ${ARGN})
+  hookscope_precompile(${name}_tests ${precompiled})
   gtest_discover_tests(${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST)
 endfunction()
 
 foreach(layer base tensor graph ops formats inputs hooks amp trace session engine live analysis handover)
-  hookscope_tests(${layer} core/${layer} hookscope_${layer} GTest::gtest_main nlohmann_json::nlohmann_json)
+  hookscope_tests(${layer} core/${layer} core_tests hookscope_${layer} GTest::gtest_main nlohmann_json::nlohmann_json)
 endforeach()
-hookscope_tests(ui ui hookscope_ui Qt6::Test Qt6::Charts)
-hookscope_tests(app app hookscope_base GTest::gtest_main)
+hookscope_tests(ui ui ui_tests hookscope_ui Qt6::Test Qt6::Charts)
+hookscope_tests(app app core_tests hookscope_base GTest::gtest_main)
 
 # These need PyTorch and Paddle, so ctest does not know them: tests/frameworks/test_live_window.py starts each.
 add_executable(live_window_tests live_window/real_jobs_test.cpp ui/main.cpp ui/window_fixture.cpp)

@@ -1,3 +1,3 @@
-#include "core.h"
-
 #include <gmock/gmock.h>
+
+#include "core.h"

@@ -1,3 +1,5 @@
-#include "ui.h"
+#include <gmock/gmock.h>
 
 #include <QTest>
+
+#include "ui.h"

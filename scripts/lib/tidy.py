@@ -18,6 +18,7 @@ from functools import cache
 from pathlib import Path
 
 _INCLUDE = re.compile(r'^#include ([<"])(.+)[>"]', re.MULTILINE)
+_GCC_PRECOMPILED = re.compile(r" -Winvalid-pch| -include \S+/cmake_pch\.hxx")
 _FEWEST_SHARING = 3
 
 Flags = tuple[str, ...]
@@ -34,6 +35,12 @@ def system_headers(file: Path) -> frozenset[str]:
         elif name.endswith(".h") and Path(name).is_file() and Path(name).resolve() != file:
             found |= system_headers(Path(name).resolve())
     return frozenset(found)
+
+
+def copy_commands(build: Path, folder: Path) -> None:
+    """The build's compile commands, without GCC's precompiled headers, which Clang cannot read."""
+    text = (build / "compile_commands.json").read_text()
+    (folder / "compile_commands.json").write_text(_GCC_PRECOMPILED.sub("", text))
 
 
 def group_by_flags(build: Path, sources: list[Path]) -> dict[Flags, list[Path]]:
@@ -68,15 +75,16 @@ def gcc_headers() -> str:
 
 def main() -> int:
     tidy, build, *names = sys.argv[1:]
-    groups = group_by_flags(Path(build), [Path(name).resolve() for name in names])
     compiler = tidy.replace("clang-tidy", "clang++")
 
     def check(source: Path, extra: list[str]) -> int:
-        command = [tidy, "--quiet", "-p", build, f"--extra-arg={gcc_headers()}", *extra]
+        command = [tidy, "--quiet", "-p", scratch, f"--extra-arg={gcc_headers()}", *extra]
         return subprocess.run([*command, source], check=False).returncode
 
     cores = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cores) as pool:
+        copy_commands(Path(build), Path(scratch))
+        groups = group_by_flags(Path(scratch), [Path(name).resolve() for name in names])
         headers = [
             pool.submit(precompile, compiler, flags, sources, Path(scratch) / f"{number}.h")
             for number, (flags, sources) in enumerate(groups.items())
