@@ -81,6 +81,24 @@ void multiplyPlainly(const Matrices& a, const Matrices& b, int64_t depth, const 
   });
 }
 
+/// A large weight, such as a vocabulary's, is packed band by band, so that it is never in memory twice.
+Tensor multiplyInBands(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  constexpr int64_t kMostElementsAtOnce = int64_t{1} << 24;
+  constexpr int64_t kElementsPerBand = int64_t{1} << 21;
+  constexpr int64_t kColumnsPerPanel = 64;
+  if (weight.count() <= kMostElementsAtOnce) return onednn::multiplyByWeight(x, weight, bias);
+  const int64_t columns = weight.size(0);
+  const int64_t width = (kElementsPerBand / weight.size(1) / kColumnsPerPanel + 1) * kColumnsPerPanel;
+  Tensor out = Tensor::empty(DType::Float32, {x.size(0), columns});
+  for (int64_t first = 0; first < columns; first += width) {
+    const auto band = [&](const Tensor& whole, int axis) {
+      return whole.defined() ? slice(whole, axis, first, first + width) : whole;
+    };
+    copyElements(onednn::multiplyByWeight(x, band(weight, 0), band(bias, 0)), band(out, 1));
+  }
+  return out;
+}
+
 /// Both have two axes or more and one working dtype. The bias is undefined or has one value a column.
 Tensor product(const Tensor& a, const Tensor& b, const Tensor& bias, bool mayPack) {
   const Recording none(nullptr);
@@ -94,7 +112,7 @@ Tensor product(const Tensor& a, const Tensor& b, const Tensor& bias, bool mayPac
 
   const bool usesGemm = a.dtype() == DType::Float32 && a.count() > 0 && b.count() > 0;
   if (usesGemm && mayPack && shape.size() == 2 && rows >= kFewestRowsToPack && b.storage()->isWeight()) {
-    return onednn::multiplyByWeight(a, flipped(b), bias);
+    return multiplyInBands(a, flipped(b), bias);
   }
   Tensor out = Tensor::empty(a.dtype(), shape);
   if (usesGemm && shape.size() == 2 && RowMultiplier::isQuickFor(b, rows)) {

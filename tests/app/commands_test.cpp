@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "core/base/text.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope {
@@ -51,6 +52,19 @@ TEST_F(Command, RunExitsWithOneWhenAnExpectationFailsButStillReports) {
   EXPECT_EQ(run(kModels + "bert.pt2", "[[expect]]\nthat = 'absmax(outputs[1]) > 1'"), 1);
   EXPECT_THAT(errors, HasSubstr("absmax(outputs[1]) > 1"));
   EXPECT_THAT(readFile(folder / "out/report.json"), HasSubstr("\"passed\": false"));
+}
+
+TEST_F(Command, TheManualPageAndTheDocsNameEveryCommand) {
+  ASSERT_EQ(hookscope("--help"), 0);
+  int commands = 0;
+  for (const std::string_view line : split(std::string_view(printed).substr(printed.find("  inspect")), '\n')) {
+    if (line.size() < 3 || line[2] == ' ') continue;
+    const std::string name(line.substr(2, line.find(' ', 2) - 2));
+    EXPECT_THAT(readFile("resources/desktop/hookscope.1"), testing::ContainsRegex("\\.BI? " + name)) << name;
+    EXPECT_THAT(readFile("docs/commands.md"), HasSubstr("`hookscope " + name)) << name;
+    ++commands;
+  }
+  EXPECT_GE(commands, 10);
 }
 
 TEST_F(Command, BadInputExitsWithTwoAndNamesPlaceAndCause) {

@@ -27,6 +27,16 @@ TEST(MappedFile, BytesOutliveTheHandle) {
   EXPECT_EQ(bytes.view(), "hello");
 }
 
+TEST(MappedFile, ReleasingPagesLosesNothingAndSparesOtherMemory) {
+  const ScratchFolder folder;
+  const std::string contents(1 << 20, 'x');
+  const Bytes bytes = MappedFile::open(folder.write("a", contents))->bytes();
+  EXPECT_TRUE(bytes.view() == contents);
+  releaseMappedPages(nullptr, SIZE_MAX);
+  EXPECT_EQ(std::ranges::count(bytes.view(), 'x'), 1 << 20);
+  EXPECT_EQ(std::ranges::count(contents, 'x'), 1 << 20);
+}
+
 TEST(MappedFile, TruncatedPagesReadAsZeros) {
   constexpr int kSize = 1 << 20;
   const ScratchFolder folder;

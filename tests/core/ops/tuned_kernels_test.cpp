@@ -2,6 +2,7 @@
 
 #include "core/ops/convolution.h"
 #include "core/ops/matmul.h"
+#include "core/ops/unary.h"
 #include "tests/core/ops/network_checks.h"
 
 /// oneDNN picks among many kernels by shape and processor. These tests draw shapes at random, and compare float32
@@ -76,6 +77,14 @@ TEST_F(TunedKernels, MultiplyByPackedWeightsAsPlainLoopsDo) {
     };
     expectAgreement(multiply, {draw(input), draw(weight), draw({columns})});
   }
+}
+
+TEST_F(TunedKernels, MultiplyByAHugeWeightInBands) {
+  const Tensor weight = sin(cast(positions({66'001, 256}), DType::Float32));
+  const Tensors rest = inFloat32({draw({5, 256}), draw({66'001})});
+  const Tensor whole = linear(rest[0], weight, rest[1]);
+  weight.storage()->markAsWeight();
+  EXPECT_LT(relativeError(linear(rest[0], weight, rest[1]), whole), 1e-5);
 }
 
 }  // namespace
