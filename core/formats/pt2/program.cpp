@@ -5,70 +5,14 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/formats/pt2/aten.h"
 #include "core/formats/pt2/attention.h"
 #include "core/formats/pt2/recurrent.h"
+#include "core/formats/pt2/target.h"
 
 namespace hookscope::pt2 {
 namespace {
 
 constexpr int kPositional = 1;
-
-/// `torch.ops.aten.add_.Tensor`, taken apart.
-struct Target {
-  std::string type;
-  std::string space;
-  std::string name;
-  std::string overload;
-
-  explicit Target(std::string_view text) {
-    constexpr std::string_view kOps = "torch.ops.";
-    const bool isRegistered = text.starts_with(kOps);
-    type = isRegistered ? text.substr(kOps.size()) : text;
-    const std::vector<std::string_view> parts = split(type, '.');
-    space = parts[0];
-    name = parts[isRegistered ? std::min<size_t>(1, parts.size() - 1) : parts.size() - 1];
-    if (isRegistered && parts.size() > 2) overload = parts[2];
-  }
-
-  /// Checks on sizes and metadata, which give nothing and would be wrong under another precision.
-  bool isAssertion() const {
-    return space == "aten" && (name.starts_with("_assert") || name.starts_with("sym_constrain"));
-  }
-};
-
-/// `add_` is `add` and `__iand__` is `__and__`; any other name gives nothing.
-std::string outOfPlaceName(const std::string& name) {
-  if (name.ends_with("__")) return name.starts_with("__i") && name != "__invert__" ? "__" + name.substr(3) : "";
-  return name.ends_with('_') ? name.substr(0, name.size() - 1) : "";
-}
-
-void findOp(const Target& target, Node& node) {
-  const AtenTable& table = atenTable();
-  if (target.space != "aten") {
-    const auto found = table.all().find(target.type);
-    if (found != table.all().end()) node.op = found->second;
-    return;
-  }
-  constexpr std::string_view kCopy = "_copy";
-  const std::string plain = outOfPlaceName(target.name);
-  node.inPlace = !plain.empty();
-  node.op = table.find(target.name, target.overload);
-  if (!node.op && node.inPlace) node.op = table.find(plain, target.overload);
-  if (!node.op && target.name.ends_with(kCopy)) {
-    if (const auto view = table.find(target.name.substr(0, target.name.size() - kCopy.size()), target.overload)) {
-      node.op = std::make_shared<const Op>(Op{.canonical = view->canonical, .run = view->run});
-    }
-  }
-}
-
-/// Decomposing turns `detach` into `alias` and drops no_grad blocks, but each node still names the call that it is
-/// from.
-void restoreGradientStops(std::string_view torchFunction, Node& node) {
-  if (torchFunction.ends_with(".wrap_with_set_grad_enabled")) node.noGradient = true;
-  const bool isDetach = torchFunction.ends_with(".detach") || torchFunction.ends_with(".detach_");
-  if (isDetach && node.op && node.op->canonical == "alias") node.op = atenTable().find("detach", "default");
-}
 
 /// Export leaves the module out for nodes in a branch. One that is a whole layer is known by its weight.
 std::vector<CallScope> layerOwningWeightOf(const Node& node, const Graph& graph) {
@@ -186,12 +130,7 @@ void ProgramReader::readNode(const Json& json, Scope& scope, Region& region) {
   NodeOrigin origin = readOrigin(json);
   origin.plainType = lowerCase(target.name);
   if (target.type == "higher_order.cond") {
-    const Json& inputs = json.at("inputs");
-    const std::vector<ValueId> operands = operandIn(scope, inputs.at(3).at("arg")).leaves();
-    node.kind = Node::Kind::If;
-    node.args = Operand::listOf(operands);
-    node.args.items.insert(node.args.items.begin(), operandIn(scope, inputs.at(0).at("arg")));
-    for (const int branch : {1, 2}) node.regions.push_back(readBranch(inputs.at(branch).at("arg"), scope, operands));
+    readCondition(json.at("inputs"), scope, node);
   } else if (target.type == "higher_order.while_loop") {
     readWhileLoop(json.at("inputs"), scope, node);
   } else {
@@ -248,133 +187,14 @@ void ProgramReader::readOutputs(const Json& json, Scope& scope, Node& node) {
   }
 }
 
-NodeOrigin ProgramReader::readOrigin(const Json& json) {
-  const Json& metadata = memberOrEmpty(json, "metadata");
-  NodeOrigin origin{.source = parseStackTrace(metadata.value("stack_trace", ""))};
-  for (StackEntry& entry : parseModuleStack(metadata.value("nn_module_stack", ""))) {
-    builder_.declareModule(entry.scope.path, entry.className);
-    if (!entry.scope.path.empty()) origin.calls.push_back(std::move(entry.scope));
-  }
-  return origin;
-}
-
-std::vector<ValueId> ProgramReader::graphOutputs(const Scope& scope) const {
-  std::vector<ValueId> outputs;
-  for (const Json& output : scope.graph->at("outputs")) {
-    operandIn(scope, output).forEachLeaf([&](ValueId value) { outputs.push_back(value); });
-  }
-  return outputs;
-}
-
-namespace {
-
-/// Binds the names in a list of arguments to `values`, in order.
-void bindNames(const Json& arguments, const std::vector<ValueId>& values,
-               std::unordered_map<std::string, ValueId>& names) {
+void ProgramReader::bindNames(const Json& arguments, const std::vector<ValueId>& values, Scope& scope) {
   size_t next = 0;
   for (const Json& argument : arguments) {
     operandOf(argument, [&](const std::string& name) {
       if (next == values.size()) fail("nothing is handed over for \"{}\"", name);
-      return names[name] = values[next++];
+      return scope.names[name] = values[next++];
     });
   }
-}
-
-}  // namespace
-
-// Inside a no_grad or autocast block, export leaves the marks that it should have turned into a signature.
-void ProgramReader::readTracepoint(const Json& json, Scope& scope) {
-  std::vector<Operand> marked;
-  std::string kind;
-  for (const Json& input : json.at("inputs")) {
-    if (input.value("name", "").empty()) marked.push_back(operandIn(scope, input.at("arg")));
-    if (input.at("name") == "kind") kind = input.at("arg").value("as_string", "");
-  }
-  bindNames(json.at("outputs"), Operand::list(marked).leaves(), scope.names);
-  if (const NodeOrigin origin = readOrigin(json); !origin.calls.empty()) {
-    tracepoints_[origin.calls.back().key + " " + kind] = std::move(marked);
-  }
-}
-
-// no_grad and autocast blocks become flags on their nodes, which stand among the others as the user wrote them.
-void ProgramReader::inlineWrapper(const Json& json, Scope& scope, Region& region) {
-  Scope inner{.noGradient = scope.noGradient, .autocast = scope.autocast, .autocastOnCpu = scope.autocastOnCpu};
-  std::vector<Constant> settings;
-  std::vector<ValueId> operands;
-  for (const Json& input : json.at("inputs")) {
-    const Json& argument = input.at("arg");
-    if (argument.contains("as_graph")) {
-      inner.graph = &argument.at("as_graph").at("graph");
-    } else if (inner.graph == nullptr) {
-      settings.push_back(operandIn(scope, argument).constant);
-    } else {
-      operandIn(scope, argument).forEachLeaf([&](ValueId value) { operands.push_back(value); });
-    }
-  }
-  if (inner.graph == nullptr || settings.empty()) fail("it wraps no graph");
-  if (settings.size() < 3) {
-    inner.noGradient = settings[0] == Constant(false);
-  } else {
-    inner.autocastOnCpu = settings[0] == Constant(std::string("cpu"));
-    const auto* dtype = std::get_if<DType>(&settings[1]);
-    const DType usual = inner.autocastOnCpu ? DType::BFloat16 : DType::Float16;
-    inner.autocast = settings[2] == Constant(false) ? DType::Float32 : (dtype != nullptr ? *dtype : usual);
-  }
-  bindNames(inner.graph->at("inputs"), operands, inner.names);
-  readGraph(inner, region);
-  bindNames(json.at("outputs"), graphOutputs(inner), scope.names);
-}
-
-Region ProgramReader::readBranch(const Json& argument, const Scope& outer, const std::vector<ValueId>& operands) {
-  Scope inner{&argument.at("as_graph").at("graph"), {}, outer.noGradient, outer.autocast, outer.autocastOnCpu};
-  Region region;
-  for (const ValueId operand : operands) region.inputs.push_back(builder_.addBinding(operand));
-  bindNames(inner.graph->at("inputs"), region.inputs, inner.names);
-  readGraph(inner, region);
-  region.outputs = graphOutputs(inner);
-  return region;
-}
-
-// Each iteration tests, and then runs the body or nothing, so that the test's ops stand in the graph once.
-void ProgramReader::readWhileLoop(const Json& inputs, const Scope& outer, Node& node) {
-  const auto newValues = [&](size_t count) {
-    std::vector<ValueId> values(count);
-    for (ValueId& value : values) value = builder_.addValue({});
-    return values;
-  };
-  node.kind = Node::Kind::Loop;
-  node.args = operandIn(outer, inputs.at(2).at("arg"));
-  const std::vector<ValueId> states = newValues(node.args.items.size());
-  node.args.items.insert(node.args.items.begin(), {Operand(), Operand::literal(true)});
-
-  std::vector<ValueId> operands = states;
-  operandIn(outer, inputs.at(3).at("arg")).forEachLeaf([&](ValueId value) { operands.push_back(value); });
-  const auto readPart = [&](int position, size_t results) {
-    Scope inner{&inputs.at(position).at("arg").at("as_graph").at("graph"),
-                {},
-                outer.noGradient,
-                outer.autocast,
-                outer.autocastOnCpu};
-    bindNames(inner.graph->at("inputs"), operands, inner.names);
-    Region region;
-    readGraph(inner, region);
-    region.outputs = graphOutputs(inner);
-    if (region.outputs.size() != results)
-      fail("a part of it computes {} values, not {}", region.outputs.size(), results);
-    return region;
-  };
-  Region iteration = readPart(0, 1);
-  Node choice{.kind = Node::Kind::If,
-              .name = "body",
-              .type = node.type,
-              .args = Operand::listOf(iteration.outputs),
-              .outputs = newValues(states.size()),
-              .regions = {readPart(1, states.size()), Region{.outputs = states}}};
-  iteration.inputs = newValues(2);
-  iteration.inputs.insert(iteration.inputs.end(), states.begin(), states.end());
-  iteration.outputs.insert(iteration.outputs.end(), choice.outputs.begin(), choice.outputs.end());
-  iteration.steps.push_back(builder_.addNode(std::move(choice), {.isHidden = true}));
-  node.regions = {std::move(iteration)};
 }
 
 void ProgramReader::noteAliasing(const Node& node, NodeId id) {
@@ -396,33 +216,6 @@ void ProgramReader::noteAliasing(const Node& node, NodeId id) {
     return;
   aliasFacts_.views.insert(id);
   if (returnsInput) aliasFacts_.returnInput.insert(id);
-}
-
-void ProgramReader::readSignatures(const std::vector<Operand>& inputs, const std::vector<Operand>& outputs) {
-  const auto flatList = [&](const std::string& key, const Json& signature, const std::string& side) {
-    if (const auto marked = tracepoints_.find(key + " module_call_" + side); marked != tracepoints_.end())
-      return marked->second;
-    std::vector<Operand> flat;
-    for (const Json& argument : signature.at(side)) flat.push_back(operand(argument));
-    return flat;
-  };
-  for (const Json& entry : program_.at("graph_module").at("module_call_graph")) {
-    const auto key = entry.at("fqn").get<std::string>();
-    const std::string path = key.substr(0, key.rfind('@'));
-    builder_.declareModule(path, {});
-    const Json& signature = memberOrEmpty(entry, "signature");
-    if (signature.empty()) continue;
-    try {
-      Operand arguments = unflatten(signature.at("in_spec"), key.empty() ? inputs : flatList(key, signature, "inputs"));
-      Operand result = unflatten(signature.at("out_spec"), key.empty() ? outputs : flatList(key, signature, "outputs"));
-      if (arguments.items.size() != 2) continue;
-      builder_.setSignature(key,
-                            {path, std::move(arguments.items[0]), std::move(arguments.items[1]), std::move(result)});
-    } catch (const Error&) {
-      // Decomposing can remove a value that a signature names. The call then goes by what crosses its boundary.
-      continue;
-    }
-  }
 }
 
 }  // namespace hookscope::pt2

@@ -36,21 +36,29 @@ class ProgramReader {
     bool noGradient = false;
     std::optional<DType> autocast;
     bool autocastOnCpu = false;
+
+    /// For a graph inside this one, which has the same context and names of its own.
+    Scope around(const Json* inner) const { return {inner, {}, noGradient, autocast, autocastOnCpu}; }
   };
 
   Operand operandIn(const Scope& scope, const Json& argument) const;
   ValueId define(Scope& scope, const std::string& name);
+  /// Binds the names in a list of arguments to `values`, in order.
+  static void bindNames(const Json& arguments, const std::vector<ValueId>& values, Scope& scope);
   void readGraph(Scope& scope, Region& region);
   void readNode(const Json& json, Scope& scope, Region& region);
   void readArguments(const Json& json, const Scope& scope, Node& node) const;
   void readOutputs(const Json& json, Scope& scope, Node& node);
+  void noteAliasing(const Node& node, NodeId id);
+
   NodeOrigin readOrigin(const Json& json);
   void readTracepoint(const Json& json, Scope& scope);
+
   void inlineWrapper(const Json& json, Scope& scope, Region& region);
   Region readBranch(const Json& argument, const Scope& outer, const std::vector<ValueId>& operands);
+  void readCondition(const Json& inputs, const Scope& outer, Node& node);
   void readWhileLoop(const Json& inputs, const Scope& outer, Node& node);
   std::vector<ValueId> graphOutputs(const Scope& scope) const;
-  void noteAliasing(const Node& node, NodeId id);
 
   const Json& program_;
   GraphBuilder& builder_;
