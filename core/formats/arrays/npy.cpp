@@ -126,8 +126,15 @@ std::string encodeNpy(const Tensor& tensor) {
                                    tensor.rank() == 1 ? "," : "");
   header.append(kAlignment - 1 - (kPrefixSize + header.size()) % kAlignment, ' ');
   header += '\n';
-  return std::string(kMagic) + toLittleEndian(1, 2) + toLittleEndian(header.size(), 2) + header +
-         encodeElements(widened);
+  std::string file = std::string(kMagic) + toLittleEndian(1, 2) + toLittleEndian(header.size(), 2) + header;
+  // In pieces, so that the bytes are never held twice.
+  constexpr int64_t kPiece = 1 << 20;
+  const Tensor flat = widened.contiguous();
+  file.reserve(file.size() + flat.count() * bytesInFile(flat.dtype()));
+  for (int64_t done = 0; done < flat.count(); done += kPiece) {
+    file += encodeElements(flat.viewAs({std::min(kPiece, flat.count() - done)}, {1}, flat.offset() + done));
+  }
+  return file;
 }
 
 }  // namespace hookscope
