@@ -59,6 +59,12 @@ bool isTableFile(const Path& path) {
   return extension == ".csv" || extension == ".tsv" || extension == ".txt";
 }
 
+std::string nestedName(const std::string& outer, std::string_view key) {
+  constexpr size_t kLongestName = 1024;
+  if (outer.size() + key.size() >= kLongestName) fail("the name of an array has {} bytes or more", kLongestName);
+  return outer.empty() ? std::string(key) : fmt::format("{}.{}", outer, key);
+}
+
 std::vector<NamedArray> readAll(const std::vector<ListedArray>& listed) {
   std::vector<NamedArray> arrays;
   arrays.reserve(listed.size());

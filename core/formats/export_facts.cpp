@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/formats/json_text.h"
 #include "core/formats/pt2/manifest.h"
 
 namespace hookscope {
@@ -17,7 +18,7 @@ auto fromManifest(const Model& model, const Read& read) {
   try {
     return read(pt2::readManifest(pt2::Archive(model.files.front()->bytes())));
   } catch (const Json::exception& problem) {
-    throw error("its manifest is malformed: {}", problem.what()).inFile(model.path.string());
+    throw error("its manifest is malformed: {}", jsonFault(problem)).inFile(model.path.string());
   } catch (Error& problem) {
     throw problem.inFile(model.path.string());
   }

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/formats/model_folder.h"
 #include "core/inputs/settings.h"
 
 namespace hookscope {
@@ -10,10 +11,14 @@ std::optional<Path> findCompanion(const Path& model, const std::vector<std::stri
   if (model.empty()) return std::nullopt;
   // Links stay as they are: in Hugging Face's cache, each file is a link into a folder of nameless blobs.
   const Path beside = std::filesystem::absolute(model).lexically_normal().parent_path();
-  for (const Path& folder : {beside / model.stem(), beside, beside.parent_path()}) {
+  // Each place is a folder that links must not leave, given by something in it, and a folder below that.
+  const Path inFolder = beside / model.filename();
+  for (const auto& [anchor, below] :
+       {std::pair(inFolder, model.stem()), std::pair(inFolder, Path()), std::pair(beside, Path())}) {
     for (const std::string& name : names) {
       std::error_code ignored;
-      if (std::filesystem::is_regular_file(folder / name, ignored)) return folder / name;
+      if (std::filesystem::is_regular_file(anchor.parent_path() / below / name, ignored))
+        return fileBeside(anchor, below / name);
     }
   }
   return std::nullopt;

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/formats/json_text.h"
+
 namespace hookscope {
 namespace {
 
@@ -13,15 +15,15 @@ const Json& jsonOf(const std::shared_ptr<const void>& node) {
   return node ? *static_cast<const Json*>(node.get()) : null;
 }
 
-/// Python writes NaN and Infinity, which are not JSON.
+/// Python writes NaN and Infinity, which are not JSON. As null, they would pass for a setting that was left out.
 std::string withoutNonFinite(std::string_view json) {
   std::string clean;
   clean.reserve(json.size());
   bool isQuoted = false;
   for (size_t at = 0; at < json.size(); ++at) {
-    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+    for (const std::string_view word : {"NaN", "Infinity"}) {
       if (isQuoted || !json.substr(at).starts_with(word)) continue;
-      clean += "null";
+      clean += word == "NaN" ? "\"NaN\"" : "1e308";
       at += word.size();
     }
     if (at == json.size()) break;
@@ -35,26 +37,8 @@ std::string withoutNonFinite(std::string_view json) {
 }  // namespace
 
 Settings Settings::parse(std::string_view json) {
-  constexpr int kDeepest = 64;
-  const std::string clean = withoutNonFinite(json);
-  try {
-    Settings root(std::make_shared<const Json>(Json::parse(clean)), "");
-    // Steps that hold steps are built by recursion.
-    std::vector<std::pair<const Json*, int>> pending{{&jsonOf(root.node_), 0}};
-    while (!pending.empty()) {
-      const auto [node, depth] = pending.back();
-      pending.pop_back();
-      if (depth > kDeepest) fail("it is nested more than {} deep", kDeepest);
-      for (const Json& child : *node) {
-        if (child.is_structured()) pending.emplace_back(&child, depth + 1);
-      }
-    }
-    return root;
-  } catch (const Json::exception& problem) {
-    const std::string_view message = problem.what();
-    throw error("it is not valid JSON: {:.200}", message.substr(message.find(' ') + 1))
-        .withHint("It may be cut short: download or export it again.");
-  }
+  checkJsonLimits(json);
+  return {std::make_shared<const Json>(parseJsonText(withoutNonFinite(json))), ""};
 }
 
 Settings Settings::read(const Path& file) {

@@ -215,6 +215,10 @@ void joinDecimalCommas(Table& table, int64_t expectedColumns, const std::vector<
 }  // namespace
 
 StoredTensor readCsv(const Bytes& bytes, const std::string& fileName, int64_t columns) {
+  constexpr size_t kMostBytes = size_t{1} << 30;
+  if (bytes.size > kMostBytes) {
+    throw error("the table is larger than {} GiB", kMostBytes >> 30).withHint("Save it with numpy.save instead.");
+  }
   const std::string text = decodeCsvText(bytes.view());
   try {
     const CsvRows split = splitCsvRows(text);

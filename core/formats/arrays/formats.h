@@ -17,6 +17,9 @@ struct ListedArray {
   std::string parameterName;
 };
 
+/// `outer.key`, for an array in nested dicts. A long one is an Error, since each array below it would repeat it.
+std::string nestedName(const std::string& outer, std::string_view key);
+
 std::vector<NamedArray> readAll(const std::vector<ListedArray>& listed);
 
 /// NumPy's name for a dtype, without the byte order: `f4`.

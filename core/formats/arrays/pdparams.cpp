@@ -104,12 +104,12 @@ void collect(const PickleValue& dict, const std::string& prefix, std::vector<Nam
     try {
       const PickleValue* array = unwrap(*value, entry.parameterName);
       if (array == nullptr) {
-        collect(*value, entry.name + ".", arrays);
+        collect(*value, entry.name, arrays);
         continue;
       }
       entry.array = arrayOf(*array);
     } catch (Error& problem) {
-      throw problem.within(fmt::format("array \"{}\"", entry.name));
+      throw problem.within(fmt::format("array \"{:.200}\"", entry.name));
     }
     arrays.push_back(std::move(entry));
   }
@@ -118,7 +118,7 @@ void collect(const PickleValue& dict, const std::string& prefix, std::vector<Nam
   for (NamedArray& entry : arrays) {
     if (const PickleValue* name = names != nullptr ? member(*names, entry.name) : nullptr)
       entry.parameterName = name->asText();
-    entry.name.insert(0, prefix);
+    entry.name = nestedName(prefix, entry.name);
     result.push_back(std::move(entry));
   }
 }

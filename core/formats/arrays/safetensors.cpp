@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/formats/arrays/formats.h"
+#include "core/formats/json_text.h"
 #include "core/formats/little_endian.h"
 
 namespace hookscope {
@@ -63,7 +64,9 @@ std::vector<ListedArray> listSafetensors(const Bytes& bytes) {
   if (file.size() <= kLengthWidth || file[kLengthWidth] != '{') fail("this is not a safetensors file");
   const uint64_t headerSize = fromLittleEndian(file.substr(0, kLengthWidth));
   if (headerSize > file.size() - kLengthWidth) fail("the file is cut short inside its header");
-  const Json header = Json::parse(file.substr(kLengthWidth, headerSize), nullptr, /*allow_exceptions=*/false);
+  const std::string_view text = file.substr(kLengthWidth, headerSize);
+  checkJsonLimits(text);
+  const Json header = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!header.is_object()) fail("the header is damaged: it is not valid JSON");
 
   std::vector<HeaderEntry> entries;

@@ -157,7 +157,7 @@ void listLeaves(const Saved& saved, const std::string& name, std::vector<ListedA
   if (saved.isLeaf()) arrays.push_back({name, [stored = saved.leaf] { return stored; }});
   for (size_t i = 0; i < saved.items.size(); ++i) {
     const std::string key = saved.kind == TreeKind::Dict ? saved.keys[i] : std::to_string(i);
-    listLeaves(saved.items[i], name.empty() ? key : fmt::format("{}.{}", name, key), arrays);
+    listLeaves(saved.items[i], nestedName(name, key), arrays);
   }
 }
 

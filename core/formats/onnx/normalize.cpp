@@ -2,121 +2,11 @@
 #include <queue>
 #include <unordered_set>
 
+#include "core/formats/onnx/functions.h"
 #include "core/formats/onnx/passes.h"
 
 namespace hookscope::onnx {
 namespace {
-
-constexpr int kDeepestCall = 64;
-constexpr size_t kMostInlinedNodes = 2'000'000;
-
-/// Fits a copy of a function's nodes to one call of it.
-class CallSite {
- public:
-  CallSite(const NodeProto& caller, const FunctionProto& function, std::string prefix)
-      : caller_(caller), function_(function), prefix_(std::move(prefix)) {
-    for (size_t i = 0; i < function.inputs.size(); ++i) {
-      names_[function.inputs[i]] = i < caller.inputs.size() ? caller.inputs[i] : "";
-    }
-  }
-
-  std::vector<NodeProto> body() {
-    std::vector<NodeProto> nodes = function_.nodes;
-    std::vector<NodeProto> passedThrough;
-    for (size_t i = 0; i < std::min(function_.outputs.size(), caller_.outputs.size()); ++i) {
-      if (caller_.outputs[i].empty()) continue;
-      const auto [entry, isNew] = names_.try_emplace(function_.outputs[i], caller_.outputs[i]);
-      if (!isNew)
-        passedThrough.push_back({.type = "Identity", .inputs = {entry->second}, .outputs = {caller_.outputs[i]}});
-    }
-    for (NodeProto& node : nodes) fit(node);
-    nodes.insert(nodes.end(), passedThrough.begin(), passedThrough.end());
-    return nodes;
-  }
-
- private:
-  void rename(std::string& name) const {
-    const auto found = names_.find(name);
-    if (!name.empty()) name = found != names_.end() ? found->second : prefix_ + name;
-  }
-
-  void fit(NodeProto& node) {
-    const std::string own = node.name.empty() ? fmt::format("{}_{}", node.type, unnamed_[node.type]++) : node.name;
-    node.name = caller_.name + (own.starts_with('/') ? "" : "/") + own;
-    if (!caller_.metadata.empty()) node.metadata = caller_.metadata;
-    if (const auto opset = function_.opsets.find(node.domain); opset != function_.opsets.end())
-      node.opset = opset->second;
-    for (std::string& name : node.inputs) rename(name);
-    for (std::string& name : node.outputs) rename(name);
-    for (Attribute& attribute : node.attributes) {
-      for (GraphProto& graph : attribute.graphs) fit(graph);
-      if (!attribute.reference.empty()) resolve(attribute);
-    }
-    std::erase_if(node.attributes, [](const Attribute& attribute) { return !attribute.reference.empty(); });
-  }
-
-  void fit(GraphProto& graph) {
-    for (auto* values : {&graph.inputs, &graph.outputs, &graph.described}) {
-      for (ValueProto& value : *values) rename(value.name);
-    }
-    for (TensorProto& tensor : graph.initializers) rename(tensor.name);
-    for (NodeProto& node : graph.nodes) fit(node);
-  }
-
-  void resolve(Attribute& attribute) const {
-    const Attribute* given = caller_.attribute(attribute.reference);
-    const auto fallback = std::ranges::find(function_.defaults, attribute.reference, &Attribute::name);
-    if (given == nullptr && fallback == function_.defaults.end()) return;
-    const std::string name = attribute.name;
-    attribute = given != nullptr ? *given : *fallback;
-    attribute.name = name;
-  }
-
-  const NodeProto& caller_;
-  const FunctionProto& function_;
-  std::string prefix_;
-  std::unordered_map<std::string, std::string> names_;
-  std::unordered_map<std::string, int> unnamed_;
-};
-
-class Inliner {
- public:
-  explicit Inliner(const ModelProto& model) : model_(model) {}
-
-  /// Gives the nodes with each call of a function replaced by its body.
-  std::vector<NodeProto> expand(std::vector<NodeProto> nodes, int depth) {
-    if (depth > kDeepestCall) fail("its functions call one another more than {} deep", kDeepestCall);
-    std::vector<NodeProto> result;
-    for (NodeProto& node : nodes) {
-      if (node.name.empty()) node.name = fmt::format("{}_{}", node.type, unnamed_[node.type]++);
-      if (const auto opset = model_.opsets.find(node.domain); node.opset == 0 && opset != model_.opsets.end()) {
-        node.opset = opset->second;
-      }
-      const auto function = std::ranges::find_if(model_.functions, [&](const FunctionProto& each) {
-        return each.name == node.type && each.domain == node.domain && each.overload == node.overload;
-      });
-      if (function == model_.functions.end()) {
-        for (Attribute& attribute : node.attributes) {
-          for (GraphProto& graph : attribute.graphs) graph.nodes = expand(std::move(graph.nodes), depth + 1);
-        }
-        result.push_back(std::move(node));
-        continue;
-      }
-      inlined_ += function->nodes.size() + 1;
-      if (inlined_ > kMostInlinedNodes) fail("its functions unfold to more than {} nodes", kMostInlinedNodes);
-      const int uses = callers_[node.name]++;
-      const std::string prefix = uses == 0 ? node.name + "/" : fmt::format("{}#{}/", node.name, uses);
-      std::ranges::move(expand(CallSite(node, *function, prefix).body(), depth + 1), std::back_inserter(result));
-    }
-    return result;
-  }
-
- private:
-  const ModelProto& model_;
-  std::unordered_map<std::string, int> unnamed_;
-  std::unordered_map<std::string, int> callers_;
-  size_t inlined_ = 0;
-};
 
 bool is(const NodeProto& node, std::string_view type) {
   return node.type == type && node.domain.empty() && node.outputs.size() == 1;
@@ -218,7 +108,7 @@ void sortNodes(GraphProto& graph) {
 }  // namespace
 
 void makeExplicit(ModelProto& model) {
-  model.graph.nodes = Inliner(model).expand(std::move(model.graph.nodes), 0);
+  inlineFunctions(model);
   forEachGraph(model.graph, [&](GraphProto& graph) {
     foldConstants(graph, model.producer == "pytorch");
     sortNodes(graph);

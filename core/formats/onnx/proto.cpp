@@ -8,6 +8,7 @@
 
 #include "core/base/text.h"
 #include "core/formats/little_endian.h"
+#include "core/formats/model_folder.h"
 
 namespace hookscope::onnx {
 namespace {
@@ -112,11 +113,6 @@ void addOpset(Opsets& opsets, std::string_view message) {
 
 double floatFromBits(uint64_t bits) { return std::bit_cast<float>(static_cast<uint32_t>(bits)); }
 
-bool liesIn(const Path& file, const Path& folder) {
-  const Path relative = file.lexically_relative(folder);
-  return !relative.empty() && *relative.begin() != "..";
-}
-
 /// The lowest bits come first.
 Bytes unpacked(const Bytes& packed, int64_t count, int bits, bool isSigned) {
   const int perByte = 8 / bits;
@@ -188,20 +184,9 @@ class Parser {
   const MappedFile& dataFile(const std::string& location) {
     std::shared_ptr<const MappedFile>& file = dataFiles_[location];
     if (file) return *file;
-    namespace fs = std::filesystem;
     std::string portable = location;
     std::ranges::replace(portable, '\\', '/');
-    const Path model = fs::absolute(path_);
-    const Path folder = fs::weakly_canonical(model.parent_path());
-    const Path named = (folder / portable).lexically_normal();
-    const Path resolved = fs::weakly_canonical(named);
-    // A download cache links the model and its data into one store.
-    const bool isBeside =
-        liesIn(resolved, folder) || resolved.parent_path() == fs::weakly_canonical(model).parent_path();
-    if (!liesIn(named, folder) || !isBeside) {
-      throw error("its data file \"{}\" lies outside the model's folder, and is not read", location)
-          .withHint("Save the model again with its data beside it.");
-    }
+    const Path named = fileBeside(path_, portable);
     try {
       file = MappedFile::open(named);
     } catch (const Error& problem) {
@@ -404,8 +389,6 @@ ModelProto parseModel(const MappedFile& file) {
         .withHint("Download or export it again.");
   } catch (const protozero::exception&) {
     throw Error("it is damaged, or is no ONNX model").withHint("Download or export it again.");
-  } catch (const std::filesystem::filesystem_error& problem) {
-    fail("its data file cannot be found: {}", problem.what());
   }
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
+#include "core/formats/json_text.h"
 #include "core/formats/paddle/program.h"
 
 namespace hookscope::paddle {
@@ -121,7 +122,7 @@ class PirParser {
       try {
         type == "p" ? parseParameter(op) : parseOp(op, type, block, depth);
       } catch (const Json::exception& problem) {
-        fail("op {} ({}) is malformed: {}", position, type, problem.what());
+        fail("op {} ({}) is malformed: {}", position, type, jsonFault(problem));
       } catch (Error& problem) {
         throw problem.within(fmt::format("op {} ({})", position, type));
       }
@@ -230,6 +231,8 @@ class PirParser {
       rename(result.at("%"), {.variables = {items[item]}});
     };
     if (op.type == "builtin.combine") {
+      // Lists of lists could double in length with each op.
+      if (std::ranges::any_of(op.inputs, &Slot::isList)) fail("it puts a list into a list");
       values_[results.at(0).at("%")] = {.variables = items, .isList = true};
     } else if (op.type == "builtin.split") {
       for (size_t i = 0; i < results.size(); ++i) pick(results[i], i);
@@ -251,12 +254,9 @@ class PirParser {
 
 Program parsePir(const Bytes& bytes) {
   try {
-    return PirParser().parse(Json::parse(bytes.view()));
-  } catch (const Json::parse_error& problem) {
-    throw error("it is not whole JSON: it breaks off or goes wrong at byte {}", problem.byte)
-        .withHint("Copy or export the model again.");
+    return PirParser().parse(parseJsonText(bytes.view()));
   } catch (const Json::exception& problem) {
-    fail("its program is malformed: {}", problem.what());
+    fail("its program is malformed: {}", jsonFault(problem));
   }
 }
 

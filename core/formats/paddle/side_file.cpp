@@ -2,13 +2,17 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/formats/json_text.h"
 #include "core/formats/manifest.h"
+#include "core/formats/model_folder.h"
 #include "core/formats/zip.h"
 
 namespace hookscope::paddle {
 namespace {
 
 using Json = nlohmann::json;
+
+constexpr size_t kDeepestCall = 128;
 
 /// Runs `read`, and blames what goes wrong on the side file.
 template <class Read>
@@ -17,7 +21,7 @@ auto blaming(const Path& path, const Read& read) {
   try {
     return read();
   } catch (const Json::exception& problem) {
-    throw error("its manifest is malformed: {}", problem.what()).inFile(path.string()).withHint(kHint);
+    throw error("its manifest is malformed: {}", jsonFault(problem)).inFile(path.string()).withHint(kHint);
   } catch (Error& problem) {
     throw problem.inFile(path.string()).withHint(problem.hint().empty() ? kHint : problem.hint());
   }
@@ -34,6 +38,7 @@ uint32_t crc32(std::string_view bytes) {
 
 /// Parsing sorts an object's keys, so each weight first gets its `position`, which is that in the state dict.
 Json parseManifest(std::string_view text) {
+  checkJsonLimits(text);
   size_t next = 0;
   return Json::parse(text, [&](int depth, Json::parse_event_t event, Json& parsed) {
     if (event == Json::parse_event_t::object_end && depth == 2 && parsed.contains("role")) parsed["position"] = next++;
@@ -95,7 +100,8 @@ std::unique_ptr<SideFile> SideFile::open(const MappedFile& program, Model& model
   const Path path = siblingOf(program.path(), ".hookscope.zip");
   if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return nullptr;
   return blaming(path, [&]() -> std::unique_ptr<SideFile> {
-    const ZipReader zip(model.files.emplace_back(MappedFile::open(path))->bytes());
+    const ZipReader zip(
+        model.files.emplace_back(MappedFile::open(fileBeside(program.path(), path.filename())))->bytes());
     const Json manifest = parseManifest(zip.readChecked(kManifestEntry).view());
     checkManifestFormat(manifest);
     if (manifest.at("program_crc32") != crc32(program.bytes().view())) {
@@ -141,6 +147,7 @@ void SideFile::annotate(Program& program, GraphBuilder& builder) const {
         const size_t parent = call.at("parent");
         if (parent >= stacks.size()) fail("call {} comes before its parent", stacks.size());
         stack = stacks[parent];
+        if (stack.size() == kDeepestCall) fail("its layers call one another more than {} deep", kDeepestCall);
         stack.push_back({keyOfCall(stacks.size()), call.at("path")});
       }
       for (const Json& id : call.at("ops")) opWith(id).calls = stack;

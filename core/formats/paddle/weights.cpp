@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/formats/little_endian.h"
+#include "core/formats/model_folder.h"
 #include "core/formats/pickle.h"
 
 namespace hookscope::paddle {
@@ -102,7 +103,7 @@ WeightNamings readWeightInfo(const Path& programFile, Model& model) {
   WeightNamings namings;
   if (!isFile(path)) return namings;
   try {
-    const Pickle pickle(Bytes::from(readFile(path)),
+    const Pickle pickle(MappedFile::open(fileBeside(programFile, path.filename()))->bytes(),
                         [](std::string_view global) { return global == "collections.OrderedDict"; });
     for (const auto& [name, facts] : pickle.root().entries) {
       WeightNaming& naming = namings[std::string(name->asText())];
@@ -138,9 +139,9 @@ std::map<std::string, StoredTensor> readWeights(const Program& program, const Pa
     return Path(name).filename() == name && isFile(folder / name);
   };
   if (const auto found = std::ranges::find_if(combined, isFile); found != combined.end()) {
-    readRecords(*found, names, program, model, weights);
+    readRecords(fileBeside(programFile, found->filename()), names, program, model, weights);
   } else if (program.isLegacy && std::ranges::all_of(names, hasOwnFile)) {
-    for (const std::string& name : names) readRecords(folder / name, {name}, program, model, weights);
+    for (const std::string& name : names) readRecords(fileBeside(programFile, name), {name}, program, model, weights);
   } else {
     throw error("its weights are missing: there is no {} beside it", usual.filename().string())
         .withHint("Keep the files that Paddle saved together, under one name.");

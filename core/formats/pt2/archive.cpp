@@ -1,4 +1,5 @@
 #include "core/formats/pt2/archive.h"
+#include "core/formats/json_text.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -29,10 +30,11 @@ Archive::Archive(Bytes bytes) : zip_(std::move(bytes)) {
 }
 
 Json Archive::readJson(const std::string& name) const {
+  const Bytes text = read(name);
   try {
-    return parseJson(read(name).view());
-  } catch (const Json::exception& problem) {
-    fail("{} is damaged: {}", name, problem.what());
+    return parseJsonText(text.view());
+  } catch (Error& problem) {
+    throw problem.within(name + " is damaged").withHint("Download or export the model again.");
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/json_text.h"
 #include "core/formats/pt2/attention.h"
 #include "core/formats/pt2/recurrent.h"
 #include "core/formats/pt2/target.h"
@@ -102,7 +103,7 @@ void ProgramReader::readGraph(Scope& scope, Region& region) {
     try {
       readNode(node, scope, region);
     } catch (const Json::exception& problem) {
-      fail("node {} is malformed: {}", position, problem.what());
+      fail("node {} is malformed: {}", position, jsonFault(problem));
     } catch (Error& problem) {
       throw problem.within(fmt::format("node {} ({})", position, node.value("target", "")));
     }

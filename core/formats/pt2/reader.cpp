@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/formats/arrays.h"
+#include "core/formats/json_text.h"
 #include "core/formats/pt2/manifest.h"
 
 namespace hookscope::pt2 {
@@ -35,7 +36,7 @@ class WeightReader {
     const std::optional<DType> dtype = dtypeOf(meta.at("dtype"));
     if (!dtype) fail("it is {}, which Hookscope does not compute in", dtypeNameOf(meta.at("dtype")));
     const std::string file = holder->first + entry.at("path_name").get<std::string>();
-    StoredTensor stored{*dtype, exportedSizes(meta.at("sizes")), archive_.read(file), exportedSizes(meta.at("strides")),
+    StoredTensor stored{*dtype, exportedSizes(meta.at("sizes")), storage(file), exportedSizes(meta.at("strides")),
                         meta.at("storage_offset").at("as_int")};
 
     const std::string memory =
@@ -52,12 +53,20 @@ class WeightReader {
   }
 
  private:
+  /// Many weights can share one, which a compressed archive would unpack for each.
+  const Bytes& storage(const std::string& file) {
+    const auto [entry, isNew] = storages_.try_emplace(file);
+    if (isNew) entry->second = archive_.read(file);
+    return entry->second;
+  }
+
   const Archive& archive_;
   ProgramReader& program_;
   GraphBuilder& builder_;
   Weights& weights_;
   std::vector<std::pair<std::string, Json>> configs_;
   std::map<std::string, ValueId> byMemory_;
+  std::map<std::string, Bytes> storages_;
 };
 
 /// Defines the graph's inputs, and gives the user's own, flattened.
@@ -191,7 +200,7 @@ Model read(const std::shared_ptr<const MappedFile>& file) {
   try {
     return readProgram(Archive(file->bytes()));
   } catch (const Json::exception& problem) {
-    fail("its program is malformed: {}", problem.what());
+    fail("its program is malformed: {}", jsonFault(problem));
   }
 }
 

@@ -6,11 +6,10 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/json_text.h"
 
 namespace hookscope::pt2 {
 namespace {
-
-constexpr int kDeepestJson = 200;
 
 double floatOf(const Json& number) {
   if (!number.is_string()) return number.get<double>();
@@ -41,7 +40,11 @@ Operand fillTree(const Json& spec, std::vector<Operand>& flat, size_t& next) {
   for (const Json& child : spec.at("children_spec")) result.items.push_back(fillTree(child, flat, next));
   // A dict's context lists its keys; a dataclass lists them first among other lists.
   Json keys = spec.at("context");
-  if (keys.is_string()) keys = Json::parse(keys.get<std::string>(), nullptr, false);
+  if (keys.is_string()) {
+    const auto text = keys.get<std::string>();
+    checkJsonLimits(text);
+    keys = Json::parse(text, nullptr, false);
+  }
   if (keys.is_array() && !keys.empty() && keys[0].is_array()) keys = Json(keys[0]);
   if (keys.is_array() && keys.size() == result.items.size()) {
     result.kind = TreeKind::Dict;
@@ -51,24 +54,6 @@ Operand fillTree(const Json& spec, std::vector<Operand>& flat, size_t& next) {
 }
 
 }  // namespace
-
-Json parseJson(std::string_view text) {
-  // Reading the result recurses, so the depth is bounded first.
-  int depth = 0;
-  bool inString = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') inString = !inString;
-    if (inString) {
-      i += c == '\\' ? 1 : 0;
-    } else if (c == '}' || c == ']') {
-      --depth;
-    } else if ((c == '{' || c == '[') && ++depth > kDeepestJson) {
-      fail("its JSON is nested more than {} deep", kDeepestJson);
-    }
-  }
-  return Json::parse(text);
-}
 
 const Json& memberOrEmpty(const Json& object, const char* key) {
   static const Json empty = Json::object();
@@ -140,7 +125,7 @@ Operand operandOf(const Json& argument, const Resolve& resolve) {
 
 Operand unflatten(const std::string& spec, std::vector<Operand> flat) {
   size_t next = 0;
-  return fillTree(parseJson(spec).at(1), flat, next);
+  return fillTree(parseJsonText(spec).at(1), flat, next);
 }
 
 std::vector<StackEntry> parseModuleStack(std::string_view text) {

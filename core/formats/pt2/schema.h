@@ -13,7 +13,6 @@ namespace hookscope::pt2 {
 
 using Json = nlohmann::json;
 
-Json parseJson(std::string_view text);
 /// The member, or an empty object if it is absent or null.
 const Json& memberOrEmpty(const Json& object, const char* key);
 

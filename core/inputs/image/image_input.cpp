@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/text.h"
+#include "core/formats/model_folder.h"
 #include "core/inputs/companions.h"
 #include "core/inputs/sample.h"
 #include "core/inputs/settings.h"
@@ -64,7 +65,7 @@ class Recipe {
     if (!file) return;
     file_ = file->string();
     config_ = Settings::read(*file);
-    const Settings modelConfig = Settings::read(file->parent_path() / "config.json");
+    const Settings modelConfig = Settings::read(fileBeside(*file, "config.json"));
     explained([&] {
       const Settings type = config_["image_processor_type"].orElse(config_["feature_extractor_type"]);
       kind_ = lowerCase(type.orElse(modelConfig["model_type"]).text());

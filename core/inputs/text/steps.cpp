@@ -39,6 +39,7 @@ class CharacterMap {
     constexpr size_t kLongGrapheme = 6;
     std::string mapped;
     for (const std::string_view grapheme : graphemes(text)) {
+      checkTextSize(mapped.size());
       if (const auto whole = grapheme.size() < kLongGrapheme ? find(grapheme) : std::nullopt) {
         mapped += *whole;
         continue;
@@ -91,7 +92,10 @@ Normalizer replacing(const Pattern& pattern, const std::string& replacement) {
 
 Normalizer inTurn(std::vector<Normalizer> steps) {
   return [steps = std::move(steps)](std::string text) {
-    for (const Normalizer& step : steps) text = step(text);
+    for (const Normalizer& step : steps) {
+      text = step(text);
+      checkTextSize(text.size());
+    }
     return text;
   };
 }
@@ -160,7 +164,14 @@ PreTokenizer inTurn(std::vector<PreTokenizer> steps) {
     Words words{whole};
     for (const PreTokenizer& step : steps) {
       Words finer;
-      for (const Word& word : words) std::ranges::move(step(word), std::back_inserter(finer));
+      size_t bytes = 0;
+      for (const Word& word : words) {
+        for (Word& part : step(word)) {
+          bytes += part.text.size();
+          finer.push_back(std::move(part));
+        }
+        checkTextSize(bytes);
+      }
       words = std::move(finer);
     }
     return words;

@@ -9,7 +9,7 @@
 namespace hookscope::text {
 namespace {
 
-constexpr int kIdBits = 24;
+constexpr int kIdBits = 22;
 
 /// Adds a token for each byte, if the vocabulary has them all.
 bool appendBytes(const Vocabulary& vocabulary, std::string_view text, Ids& ids) {
@@ -186,7 +186,8 @@ std::string typeOf(const Settings& model) {
 }  // namespace
 
 void Vocabulary::add(const std::string& token, int64_t id) {
-  if (id < 0 || id >= 1 << kIdBits) fail("token \"{}\" has the id {}, which is out of range", token, id);
+  if (id < 0 || id >= 1 << kIdBits)
+    fail("token \"{}\" has the id {}, which is not from 0 to {}", token, id, (1 << kIdBits) - 1);
   if (id >= size()) tokens_.resize(id + 1);
   tokens_[id] = token;
   ids_[token] = id;

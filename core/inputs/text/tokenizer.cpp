@@ -60,6 +60,7 @@ std::vector<Segment> segments(const std::vector<AddedToken>& added, bool isNorma
 }  // namespace
 
 Ids Tokenizer::encodeBare(const std::string& text) const {
+  checkTextSize(text.size());
   characters(text);  // Refuses what is not UTF-8.
   Ids ids;
   for (const Segment& raw : segments(added, false, {text, true})) {

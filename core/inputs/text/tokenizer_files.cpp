@@ -6,23 +6,31 @@
 
 #include "core/base/cache.h"
 #include "core/base/text.h"
+#include "core/formats/model_folder.h"
 #include "core/inputs/companions.h"
 #include "core/inputs/text/tokenizer.h"
 
 namespace hookscope::text {
 namespace {
 
+constexpr int64_t kMostExtraIds = 10'000;
+
 bool isAmong(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
 }
 
+/// With any system's line ends, and without the spaces that an editor leaves before them: no token ends in one.
 std::vector<std::string> linesOf(const Path& file) {
   const auto mapped = MappedFile::open(file);
   std::string_view text = mapped->bytes().view();
   if (text.starts_with("\uFEFF")) text.remove_prefix(3);
-  if (text.ends_with('\n')) text.remove_suffix(1);
   std::vector<std::string> lines;
-  for (const std::string_view line : split(text, '\n')) lines.emplace_back(line.substr(0, line.find('\r')));
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    lines.emplace_back(line.substr(0, line.find_last_not_of(" \t") + 1));
+    text.remove_prefix(line.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
+  }
   return lines;
 }
 
@@ -53,13 +61,13 @@ class Reader {
       }
       readOptions();
     } catch (Error& problem) {
-      throw problem.within(file_.string());
+      throw problem.place() ? problem : problem.within(file_.string());
     }
     return std::move(made_);
   }
 
  private:
-  Path beside(const std::string& name) const { return file_.parent_path() / name; }
+  Path beside(const std::string& name) const { return fileBeside(file_, name); }
 
   /// `bert` for BertTokenizerFast, or else the model's type.
   std::string family() const {
@@ -199,6 +207,7 @@ class Reader {
     usual_ = {"<s>", "</s>", "<unk>", "<pad>"};
     if (isT5) {
       const int64_t extras = find("▁<extra_id_0>") ? 0 : options_["extra_ids"].integer(100);
+      if (extras > kMostExtraIds) fail("\"extra_ids\" must be at most {}", kMostExtraIds);
       for (int64_t extra = extras - 1; extra >= 0; --extra) {
         usual_.push_back(fmt::format("<extra_id_{}>", extra));
         tokens.add(usual_.back(), tokens.size());

@@ -36,6 +36,11 @@ std::string patternProblem(int code) {
 
 }  // namespace
 
+void checkTextSize(size_t bytes) {
+  constexpr size_t kMostBytes = size_t{4} << 20;
+  if (bytes > kMostBytes) fail("the text is longer than {} MiB, or the tokenizer makes it so", kMostBytes >> 20);
+}
+
 size_t characterSize(std::string_view text) {
   int32_t point = 0;
   return std::max<utf8proc_ssize_t>(0, utf8proc_iterate(bytesOf(text), std::ssize(text), &point));
@@ -154,6 +159,7 @@ std::string Pattern::replace(std::string_view text, std::string_view replacement
   std::string replaced;
   for (const Stretch& part : cut(text)) {
     replaced += part.isMatch ? replacement : text.substr(part.begin, part.end - part.begin);
+    checkTextSize(replaced.size());
   }
   return replaced;
 }

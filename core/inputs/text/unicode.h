@@ -7,6 +7,9 @@
 
 namespace hookscope::text {
 
+/// Fails past the longest text that is tokenized. A tokenizer's steps can each multiply a text's length.
+void checkTextSize(size_t bytes);
+
 /// Invalid UTF-8 is an Error.
 std::u32string codePoints(std::string_view text);
 std::string utf8(char32_t point);

@@ -2,6 +2,8 @@
 
 #include "core/formats/load_model.h"
 #include "tests/support/error_of.h"
+#include "tests/support/hub_cache.h"
+#include "tests/support/repeated.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope {
@@ -103,6 +105,67 @@ TEST_F(OnnxFile, RefusesExternalDataOutsideItsFolder) {
     EXPECT_THAT(refusalOf(readsWeight + weight(1, 2, external(location.string()))),
                 HasSubstr("outside the model's folder"));
   }
+}
+
+TEST_F(OnnxFile, RefusesExternalDataInALinkedFolder) {
+  const ScratchFolder other;
+  other.write("private.data", twoFloats);
+  std::filesystem::create_directory_symlink(other.path(), folder / "data");
+  for (const char* location : {"data/private.data", "data\\private.data", "data/../../private.data"}) {
+    EXPECT_THAT(refusalOf(readsWeight + weight(1, 2, external(location))), HasSubstr("outside the model's folder"));
+  }
+}
+
+TEST_F(OnnxFile, OpensInTheHuggingFaceCache) {
+  const HubCache cache;
+  cache.add("onnx/net.data", twoFloats);
+  const auto model = loadModel(cache.add("onnx/net.onnx", modelOf(readsWeight + weight(1, 2, external("net.data")))));
+  EXPECT_THAT(model->weights.get(model->graph.nodes[0].args.items[0].leaf).toValues(), ElementsAre(1, 2));
+}
+
+/// A node without its tag, which differs between a graph and a function.
+std::string call(const std::string& type, const std::string& input, const std::string& output,
+                 const std::string& attributes = "") {
+  return field(1, input) + field(2, output) + field(4, type) + attributes;
+}
+
+/// `F0` has the nodes `body("F1")`, and so on; the last has the one node `innermost`.
+std::string modelOfFunctions(int count, const std::function<std::string(const std::string&)>& body,
+                             const std::string& innermost, const std::string& attributes = "") {
+  std::string model = modelOf(field(1, call("F0", "x", "y", attributes)));
+  for (int i = 0; i <= count; ++i) {
+    model += field(25, field(1, fmt::format("F{}", i)) + field(4, "x") + field(5, "y") +
+                           (i < count ? body(fmt::format("F{}", i + 1)) : field(7, innermost)));
+  }
+  return model;
+}
+
+TEST_F(OnnxFile, RefusesFunctionsThatUnfoldWithoutBounds) {
+  const auto refusal = [&](const std::string& model) {
+    return errorOf([&] { loadModel(folder.write("net.onnx", model)); }).message();
+  };
+  const auto twice = [](const std::string& next) {
+    return field(7, call(next, "x", "t")) + field(7, call(next, "t", "y"));
+  };
+  const std::string relu = call("Relu", "x", "y");
+  EXPECT_EQ(loadModel(folder.write("small.onnx", modelOfFunctions(3, twice, relu)))->graph.nodes.size(), 8);
+  EXPECT_THAT(refusal(modelOfFunctions(40, twice, relu)), HasSubstr("to more than"));
+  EXPECT_THAT(refusal(modelOfFunctions(1, twice, call("F0", "x", "y"))), HasSubstr("more than 64 deep"));
+  const std::string longList = field(5, field(1, "k") + field(8, std::string(20'000, '\1')));
+  EXPECT_THAT(refusal(modelOfFunctions(16, twice, relu + longList)), HasSubstr("more than 1 GiB"));
+
+  const std::string documented = field(5, field(1, "k") + field(13, std::string(1 << 20, 'a')));
+  const auto graphAttribute = [](const std::string& graph) { return field(5, field(1, "g") + field(6, graph)); };
+  const auto doubling = [&](const std::string& next) {
+    const std::string holder = field(1, call("Hold", "x", "y", field(5, field(1, "g") + field(21, "g"))));
+    return field(7, call(next, "x", "y", graphAttribute(holder + holder)));
+  };
+  EXPECT_THAT(refusal(modelOfFunctions(40, doubling, relu, graphAttribute(field(1, relu + documented)))),
+              HasSubstr("more than 1 GiB"));
+}
+
+TEST_F(OnnxFile, RefusesANameOfEndlessParts) {
+  EXPECT_THAT(refusalOf(node("Relu", "x", "y", repeated("/a", 100'000))), HasSubstr("more than 512 parts"));
 }
 
 TEST_F(OnnxFile, WithAForeignDTypeOpensAndNamesIt) {

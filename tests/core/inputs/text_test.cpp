@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 
+#include "core/base/text.h"
 #include "core/inputs/companions.h"
 #include "core/inputs/text/text_input.h"
 #include "core/inputs/text/tokenizer.h"
 #include "tests/core/inputs/small_models.h"
-#include "tests/support/scratch_folder.h"
+#include "tests/support/hub_cache.h"
+#include "tests/support/repeated.h"
 
 namespace hookscope {
 namespace {
@@ -110,6 +112,61 @@ TEST_F(TextInput, TokenizerIsParsedAgainOnlyWhenItsFilesChange) {
   EXPECT_EQ(text::findTokenizer(folder / "model.onnx"), first);
   folder.write("vocab.txt", "\uFEFF[CLS]\r\n[SEP]\r\ncat\r\n");
   EXPECT_THAT(text::findTokenizer(folder / "model.onnx")->encode("cat"), ElementsAre(0, 2, 1));
+}
+
+TEST_F(TextInput, ListsOfTokensReadAlikeWithAnyLineEnds) {
+  for (const std::string end : {"\n", "\r\n", "\r", "  \n", "\t\r\n"}) {
+    const ScratchFolder words;
+    words.write("vocab.txt", join({"[CLS]", "", "[SEP]", "cat", ""}, end));
+    EXPECT_THAT(text::findTokenizer(words / "model.onnx")->encode("cat"), ElementsAre(0, 3, 2));
+    const ScratchFolder pairs;
+    pairs.write("vocab.json", R"({"c": 0, "a": 1, "t": 2, "ca": 3, "cat": 4})");
+    pairs.write("merges.txt", join({"#version: 0.2", "c a", "  ", "ca t"}, end));
+    EXPECT_THAT(text::findTokenizer(pairs / "model.onnx")->encode("cat"), ElementsAre(4));
+  }
+}
+
+TEST(Settings, ThatAreNotFiniteDoNotPassForAbsentOnes) {
+  const Settings settings = Settings::parse(R"({"share": NaN, "score": -Infinity})");
+  EXPECT_THROW(settings["share"].number(1), Error);
+  EXPECT_LT(settings["score"].number(1), -1e300);
+}
+
+TEST_F(TextInput, StepsThatMultiplyTheTextAreStopped) {
+  const std::string step =
+      R"({"type": "Replace", "pattern": {"String": "a"}, "content": ")" + repeated("a", 4096) + "\"}";
+  folder.write("tokenizer.json",
+               R"({"model": {"vocab": {"a": 0}}, "normalizer": {"type": "Sequence", "normalizers": [)" +
+                   repeated(step + ",", 9) + "null]}}");
+  EXPECT_THAT(errorOf(model(anyLength), {typed("a")}), HasSubstr("longer than 4 MiB"));
+}
+
+TEST_F(TextInput, EndlessExtraIdsAreRefused) {
+  std::filesystem::remove(folder / "vocab.txt");
+  folder.write("spiece.model", readFile("tests/fixtures/media/text/spiece/spiece.model"));
+  folder.write("tokenizer_config.json", R"({"tokenizer_class": "T5Tokenizer", "extra_ids": 1e12})");
+  EXPECT_THAT(errorOf(model(anyLength), {typed("a")}), HasSubstr("at most 10000"));
+}
+
+TEST_F(TextInput, CompanionsCannotBeLinksOutOfTheModelsFolder) {
+  const ScratchFolder other;
+  other.write("vocab.txt", "private");
+  for (const auto& [link, target] : {std::pair("tokenizer.json", other / "vocab.txt"),
+                                     std::pair("config.json", other / "vocab.txt"), std::pair("model", other.path())}) {
+    std::filesystem::create_symlink(target, folder / link);
+    EXPECT_THAT(errorOf(model(anyLength), {typed("cat")}), HasSubstr("outside the model's folder")) << link;
+    std::filesystem::remove(folder / link);
+  }
+}
+
+TEST_F(TextInput, CompanionsAreFoundInTheHuggingFaceCache) {
+  const HubCache cache;
+  cache.add("vocab.txt", "[CLS]\n[SEP]\ncat\n");
+  cache.add("config.json", R"({"id2label": {"0": "pet"}})");
+  const Path model = cache.add("onnx/model.onnx", "");
+  EXPECT_THAT(text::findTokenizer(model)->encode("cat"), ElementsAre(0, 2, 1));
+  // A model that was exported into the snapshot is no link itself.
+  EXPECT_THAT(classLabels(model.parent_path() / "exported.pt2"), ElementsAre("pet"));
 }
 
 TEST_F(TextInput, BadFilesAreNamedWithTheirFault) {
