@@ -4,7 +4,9 @@
 #include "core/base/memory.h"
 #include "core/base/threads.h"
 #include "core/formats/load_model.h"
+#include "core/session/session_file.h"
 #include "tests/core/engine/toy_model.h"
+#include "tests/support/chance.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope {
@@ -131,6 +133,63 @@ TEST_F(Reuse, StartsAtTheFirstOpThatAnEditCanChange) {
   EXPECT_LT(rerun(), 0.8);
   session.inputs = sessionOf("inputs.input_ids = { values = [[1, 2, 3]] }").inputs;
   EXPECT_EQ(rerun(), 0);
+}
+
+HookSpec anyHook(const SiteTree& sites, Chance& chance, const std::string& name) {
+  const Site* site = nullptr;
+  while (site == nullptr || !site->isCalled) site = &sites[chance.below(sites.size())];
+  const bool isValue = site->kind == SiteKind::Value;
+  HookSpec hook{.name = name, .at = site->label(), .prepend = chance.flip()};
+  const int64_t kind = chance.between(0, 2);
+  if (kind == 0 && !isValue) hook.kind = HookKind::Pre;
+  if (kind == 1) hook.kind = HookKind::Gradient;
+  const std::string edited = hook.kind == HookKind::Pre ? "args[0]" : kind == 1 ? "grad" : "output";
+  if (chance.between(0, 3) > 0) hook.edit = fmt::format("{0} = {0} * 0.{1}", edited, chance.between(1, 9));
+  return hook;
+}
+
+void editAtRandom(Session& session, const SiteTree& sites, Chance& chance, const std::string& name) {
+  std::vector<HookSpec>& hooks = session.hooks;
+  const int64_t edit = chance.between(hooks.empty() ? 3 : 0, 9);
+  const auto some = hooks.begin() + (hooks.empty() ? 0 : chance.between(0, std::ssize(hooks) - 1));
+  if (edit == 0) hooks.erase(some);
+  if (edit == 1) some->enabled = !some->enabled;
+  if (edit == 2) some->when = some->when.empty() ? "call > 0" : "";
+  if (edit == 3) {
+    session.precision.policy = chance.among<Policy>({Policy::None, Policy::TorchCuda, Policy::CastAll});
+    session.precision.dtype = chance.flip() ? DType::Float16 : DType::BFloat16;
+  }
+  if (edit == 4 && chance.flip()) session.precision.overrides.clear();
+  if (edit == 5) {
+    session.precision.overrides.push_back(
+        {anyHook(sites, chance, name).at, chance.flip() ? DType::Float32 : DType::BFloat16});
+  }
+  if (edit == 6) session.backward->lossScale = chance.flip() ? 1 : 8;
+  if (edit > 6) hooks.insert(some, anyHook(sites, chance, name));
+}
+
+TEST_F(Reuse, GivesWhatAFreshRunGivesAfterAnyEdits) {
+  int reused = 0;
+  for (const char* file : {"bert.pt2", "in-place.pt2", "cnn-train.pt2", "cond.pt2", "tied.pt2", "shared-names.pt2"}) {
+    const auto edited = fixtureModel(file);
+    Engine warm(edited);
+    Session good = sessionOf("backward.loss = 'sum(outputs[0] ** 2)'");
+    Chance chance(1);
+    for (int round = 0; round < 50; ++round) {
+      Session next = good;
+      editAtRandom(next, edited->sites(), chance, std::to_string(round));
+      SCOPED_TRACE(fmt::format("{}, round {}:\n{}", file, round, formatSession(next, "toy.hooks.toml")));
+      const Trace cached = warm.run(next, {.watch = true, .reuse = true});
+      const Trace fresh = Engine(edited).run(next, {.watch = true});
+      // An edit may not suit its site. Both must then fail alike, and the next run must not suffer from it.
+      ASSERT_EQ(failureOf(cached), failureOf(fresh));
+      if (fresh.result() == nullptr) continue;
+      ASSERT_THAT(digest(cached), testing::Pointwise(testing::NanSensitiveDoubleNear(0), digest(fresh)));
+      reused += cached.result()->opsReused > 0 ? 1 : 0;
+      good = next;
+    }
+  }
+  EXPECT_GT(reused, 100);
 }
 
 TEST_F(Reuse, GivesTheSameAnswersWithNoRoomInTheCache) {
