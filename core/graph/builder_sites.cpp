@@ -1,11 +1,16 @@
 #include <algorithm>
 
+#include "core/base/error.h"
 #include "core/graph/builder.h"
 
 namespace hookscope {
 namespace {
 
 std::string parentPath(const std::string& path) {
+  // Each level repeats the path above it, and the tree is walked by recursion.
+  constexpr std::ptrdiff_t kDeepestModule = 128;
+  if (std::ranges::count(path, '.') > kDeepestModule)
+    fail("\"{:.40}…\" is nested more than {} deep", path, kDeepestModule);
   const size_t dot = path.rfind('.');
   return dot == std::string::npos ? std::string() : path.substr(0, dot);
 }

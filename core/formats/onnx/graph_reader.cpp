@@ -85,7 +85,9 @@ bool GraphReader::isOptionalInput(const TensorProto& tensor) const {
   if (proto_.irVersion < 4 || proto_.producer == "pytorch" || !tensor.foreignType.empty() || !isListed(tensor))
     return false;
   constexpr int kMostDefaults = 4;
-  return std::ranges::count_if(graph.initializers, isListed) <= kMostDefaults;
+  int listed = 0;
+  return std::ranges::none_of(graph.initializers,
+                              [&](const TensorProto& each) { return isListed(each) && ++listed > kMostDefaults; });
 }
 
 ValueId GraphReader::lookUp(const Scope& scope, const std::string& name) const {

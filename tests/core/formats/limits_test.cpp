@@ -98,6 +98,11 @@ TEST_F(OddFile, WithAnEndlessArrayNameIsRefused) {
   EXPECT_THAT(errorText([&] { readArrays(folder / "long.pdparams"); }), HasSubstr("1024 bytes or more"));
 }
 
+TEST_F(OddFile, WithEndlesslyNestedModulesIsRefused) {
+  const std::string entry = R"([{"fqn": ")" + repeated("a.", 100'000) + R"(a"}], "rest":)";
+  EXPECT_THAT(refusalOf(withInserted(program, "\"module_call_graph\":", entry)), HasSubstr("more than 128 deep"));
+}
+
 TEST_F(OddFile, BesideAPaddleProgramCannotBeALinkOutOfItsFolder) {
   for (const char* name : {"echo.pdiparams", "echo.hookscope.zip"}) {
     copyEcho();
