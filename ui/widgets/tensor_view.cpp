@@ -38,6 +38,16 @@ QString howToKeep(const CallEntry& entry, bool isOfJob) {
       .arg(toQt(nameOf(entry.keptBy)));
 }
 
+/// Ids and masks get narrow columns, so that a whole row of them is in view.
+QString widestCell(const Tensor& values, DType dtype, const std::optional<Statistics>& statistics) {
+  if (values.dtype() == DType::Float64) return "-8.8888888888888888e-08";
+  if (isFloat(dtype)) return "-0.00088888888";
+  if (dtype == DType::Bool || !statistics) return "88888888";
+  double largest = std::max(std::abs(statistics->min), std::abs(statistics->max));
+  for (const int64_t size : values.shape()) largest = std::max(largest, static_cast<double>(size));
+  return QString(QString::number(largest, 'f', 0).size() + 2, '8');
+}
+
 bool isSameRecord(const std::optional<TensorRecord>& a, const std::optional<TensorRecord>& b) {
   if (!a || !b) return !a && !b;
   return a->values && a->values == b->values;
@@ -214,8 +224,7 @@ void TensorView::display(Shown shown) {
   save_->setEnabled(shown_.values.defined());
   if (shown_.values.defined()) {
     slices_->setShape(shown_.values.shape());
-    const bool isWide = shown_.values.dtype() == DType::Float64;
-    const char* widest = isWide ? "-8.8888888888888888e-08" : (isFloat(shown_.dtype) ? "-0.00088888888" : "88888888");
+    const QString widest = widestCell(shown_.values, shown_.dtype, shown_.statistics);
     table_->horizontalHeader()->setDefaultSectionSize(QFontMetrics(smallFont()).horizontalAdvance(widest) + 10);
     showSlice();
   }
