@@ -49,6 +49,12 @@ int screenshot(const Options& options, char** argv) {
   return commands::kDone;
 }
 
+int playTutorial(const Options& options, char** argv) {
+  int argc = 1;
+  fmt::print("Tutorial: {}\n", ui::saveTutorial(argc, argv, options.file, options.out).string());
+  return commands::kDone;
+}
+
 int openWindow(Options options, char** argv) {
   if (isSet("DISPLAY") || isSet("WAYLAND_DISPLAY") || isSet("QT_QPA_PLATFORM")) {
     int argc = 1;
@@ -136,6 +142,11 @@ int dispatch(int argc, char** argv) {
   picture->add_option("--width", options.width, "In pixels")->check(CLI::Range(640, 8192));
   picture->add_option("--height", options.height, "In pixels")->check(CLI::Range(480, 8192));
 
+  CLI::App* tutorial = app.add_subcommand("tutorial", "Play a tutorial off screen, and write it as a page");
+  tutorial->add_option("FILE", options.file, "A tutorial's .toml file")->required();
+  tutorial->add_option("--out", options.out, "The folder for the Markdown and its screenshots")->required();
+  addLimits(*tutorial);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& problem) {
@@ -154,6 +165,7 @@ int dispatch(int argc, char** argv) {
   if (jobs->parsed()) return commands::jobs();
   if (stateDict->parsed()) return commands::stateDict(options.file, options.out, !options.skipsHooks);
   if (picture->parsed()) return screenshot(options, argv);
+  if (tutorial->parsed()) return playTutorial(options, argv);
   return openWindow(options, argv);
 }
 

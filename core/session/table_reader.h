@@ -10,7 +10,7 @@
 #include "core/session/source_text.h"
 #include "core/tensor/dtype.h"
 
-/// Only the session reader's own sources include this header, since it brings in toml++.
+/// Only the readers of sessions and tutorials include this header, since it brings in toml++.
 namespace hookscope {
 
 toml::table parseToml(const SourceText& source);

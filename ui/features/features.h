@@ -47,5 +47,9 @@ void addBundles(const Shell& shell);
 void addRecovery(const Shell& shell);
 /// Following a model or a session that changes on disk.
 void addReloading(const Shell& shell);
+/// Playing and recording tutorials.
+void addTutorials(const Shell& shell);
+/// Commands, panels and modules, found by typing.
+void addPalette(const Shell& shell);
 
 }  // namespace hookscope::ui

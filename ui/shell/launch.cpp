@@ -15,6 +15,7 @@
 #include "ui/shell/main_window.h"
 #include "ui/shell/status_bar.h"
 #include "ui/theme/theme.h"
+#include "ui/tutorials/page.h"
 
 namespace hookscope::ui {
 namespace {
@@ -33,6 +34,18 @@ void waitUntilSettled(const Workspace& workspace) {
   });
   tick.start(20);
   loop.exec();
+}
+
+/// Null if the program has an application already.
+std::unique_ptr<QApplication> startOffScreen(int& argc, char** argv) {
+  std::unique_ptr<QApplication> application;
+  if (!QApplication::instance()) {
+    qputenv("QT_QPA_PLATFORM", "offscreen");
+    QLoggingCategory::setFilterRules("default.warning=false");  // Of all that a missing screen cannot do.
+    application = std::make_unique<QApplication>(argc, argv);
+  }
+  applyTheme(*qApp);
+  return application;
 }
 
 std::string summaryOf(Workspace& workspace) {
@@ -70,13 +83,7 @@ int runWindow(int& argc, char** argv, const Path& file) {
 }
 
 std::string saveScreenshot(int& argc, char** argv, const Path& session, const Path& png, int width, int height) {
-  std::optional<QApplication> application;
-  if (!QApplication::instance()) {
-    qputenv("QT_QPA_PLATFORM", "offscreen");
-    QLoggingCategory::setFilterRules("default.warning=false");  // Of all that a missing screen cannot do.
-    application.emplace(argc, argv);
-  }
-  applyTheme(*qApp);
+  const auto application = startOffScreen(argc, argv);
   Workspace workspace;
   workspace.setIgnoresBreakpoints(true);
   std::optional<Error> refusal;
@@ -96,6 +103,11 @@ std::string saveScreenshot(int& argc, char** argv, const Path& session, const Pa
   if (const FailureEvent* failure = workspace.view().trace()->failure()) throw Error(failure->error);
   if (const auto& job = workspace.view().job(); job && job->failure) throw Error(*job->failure);
   return summaryOf(workspace);
+}
+
+Path saveTutorial(int& argc, char** argv, const Path& tutorial, const Path& folder) {
+  const auto application = startOffScreen(argc, argv);
+  return writePage(readTutorial(tutorial), folder);
 }
 
 Path bundledExample() { return bundledFile("examples/tiny-transformer.hooks.toml"); }

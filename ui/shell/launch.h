@@ -13,6 +13,9 @@ int runWindow(int& argc, char** argv, const Path& file);
 /// has settled. Returns a one-line summary. Bad input is an Error. The user's settings are neither read nor written.
 std::string saveScreenshot(int& argc, char** argv, const Path& session, const Path& png, int width, int height);
 
+/// Plays a tutorial in the real window, off screen, and writes its page and pictures. Returns the page.
+Path saveTutorial(int& argc, char** argv, const Path& tutorial, const Path& folder);
+
 /// The example session, found from where the program is. An Error if it is not there.
 Path bundledExample();
 

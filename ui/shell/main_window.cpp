@@ -80,7 +80,7 @@ MainWindow::MainWindow(Workspace& workspace, QSettings* settings) : workspace_(w
   const Shell shell{workspace_,  *workbench_,  *this,     *toolbar,  *banner,  *fileMenu,
                     fileMenuEnd, *analyseMenu, *viewMenu, *helpMenu, settings_};
   for (const auto add : {addDataViews, addModelImport, addGeneration, addDiagnosis, addComparison, addTakeHome,
-                         addLiveJobs, addBundles, addRecovery, addReloading})
+                         addLiveJobs, addBundles, addRecovery, addReloading, addTutorials, addPalette})
     add(shell);
   fillViewMenu(*viewMenu);
   fillHelpMenu(*helpMenu);
@@ -95,7 +95,8 @@ MainWindow::MainWindow(Workspace& workspace, QSettings* settings) : workspace_(w
 void MainWindow::openExample() { files_->openExample(); }
 
 void MainWindow::fillEditMenu(QMenu& menu, QToolBar& toolbar) {
-  const auto add = [&](QAction* action, Symbol symbol, const QList<QKeySequence>& keys) {
+  const auto add = [&](QAction* action, const char* name, Symbol symbol, const QList<QKeySequence>& keys) {
+    action->setObjectName(name);
     action->setIcon(iconOf(symbol));
     action->setShortcuts(keys);
     action->setPriority(QAction::LowPriority);
@@ -103,8 +104,8 @@ void MainWindow::fillEditMenu(QMenu& menu, QToolBar& toolbar) {
     toolbar.addAction(action);
   };
   const QUndoStack& history = workspace_.document().history();
-  add(history.createUndoAction(this), Symbol::Undo, {Qt::CTRL | Qt::Key_Z});
-  add(history.createRedoAction(this), Symbol::Redo, {Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y});
+  add(history.createUndoAction(this), "undo", Symbol::Undo, {Qt::CTRL | Qt::Key_Z});
+  add(history.createRedoAction(this), "redo", Symbol::Redo, {Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y});
 }
 
 void MainWindow::fillViewMenu(QMenu& menu) {
