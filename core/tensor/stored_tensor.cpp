@@ -53,6 +53,9 @@ Ints stridesOf(const StoredTensor& stored) {
 
 /// How many elements lie from the first to the last, both included. Fails unless the bytes hold them.
 int64_t checkedExtent(const StoredTensor& stored) {
+  constexpr size_t kMostAxes = 64;
+  constexpr int64_t kMostRepeated = int64_t{1} << 32;
+  if (stored.shape.size() > kMostAxes) fail("a tensor has more than {} axes", kMostAxes);
   const Ints strides = stridesOf(stored);
   const bool empty = elementCount(stored.shape) == 0;
   if (strides.size() != stored.shape.size() || stored.offset < 0 ||
@@ -71,6 +74,10 @@ int64_t checkedExtent(const StoredTensor& stored) {
   if (overflows || extent > available - stored.offset) {
     fail("{} bytes are too few for a {} tensor of shape {}", stored.bytes.size, nameOf(stored.dtype),
          toString(stored.shape));
+  }
+  // With strides of 0, a few bytes can stand for more elements than any op could walk.
+  if (elementCount(stored.shape) - extent > kMostRepeated) {
+    fail("shape {} repeats its {} elements too often", toString(stored.shape), extent);
   }
   return extent;
 }

@@ -103,6 +103,18 @@ TEST_F(OddFile, WithEndlesslyNestedModulesIsRefused) {
   EXPECT_THAT(refusalOf(withInserted(program, "\"module_call_graph\":", entry)), HasSubstr("more than 128 deep"));
 }
 
+TEST_F(OddFile, WithEndlessAxesIsRefused) {
+  const std::string header = "{'descr': '|u1', 'fortran_order': False, 'shape': (" + repeated("1,", 1000) + ")}";
+  EXPECT_THAT(
+      refusalOfArray("a.npy", "\x93NUMPY" + toLittleEndian(1, 2) + toLittleEndian(header.size(), 2) + header + "x"),
+      HasSubstr("more than 64 axes"));
+}
+
+TEST_F(OddFile, ThatRepeatsOneElementEndlesslyIsRefused) {
+  const StoredTensor stored{DType::UInt8, {int64_t{1} << 50}, Bytes::from("x"), {0}};
+  EXPECT_THAT(errorText([&] { stored.check(); }), HasSubstr("too often"));
+}
+
 TEST_F(OddFile, BesideAPaddleProgramCannotBeALinkOutOfItsFolder) {
   for (const char* name : {"echo.pdiparams", "echo.hookscope.zip"}) {
     copyEcho();
