@@ -71,9 +71,42 @@ std::optional<Number> numberIn(const toml::node& node) {
   return read.ec == std::errc() && read.ptr == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
+/// The position of the last character of the string or comment that starts at `start`.
+size_t endOfQuoted(std::string_view text, size_t start) {
+  const char quote = text[start];
+  if (quote == '#') return std::min(text.find('\n', start), text.size()) - 1;
+  const std::string triple(3, quote);
+  const std::string_view mark = std::string_view(triple).substr(text.substr(start).starts_with(triple) ? 0 : 2);
+  size_t at = start + mark.size();
+  while (at < text.size() && !text.substr(at).starts_with(mark)) at += quote == '"' && text[at] == '\\' ? 2 : 1;
+  return std::min(mark.size() == 1 ? at : text.find_first_not_of(quote, at) - 1, text.size());
+}
+
+/// toml++ bounds the nesting of brackets, but overflows the stack on a key such as `a.a.a…`.
+void checkLimits(const SourceText& source) {
+  constexpr size_t kMostBytes = size_t{64} << 20;
+  constexpr int kMostKeyParts = 32;
+  const std::string_view text = source.text();
+  if (text.size() > kMostBytes) {
+    throw error("the file is larger than {} MiB", kMostBytes >> 20)
+        .at(source.place(1, 1, 1))
+        .withHint("Put large inputs into a `file`.");
+  }
+  int dots = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"' || c == '\'' || c == '#') at = endOfQuoted(text, at);
+    if (c == ',' || c == '=' || c == '\n') dots = 0;
+    if (c != '.' || ++dots < kMostKeyParts) continue;
+    const auto line = static_cast<int>(std::ranges::count(text.substr(0, at), '\n') + 1);
+    throw error("a key has more than {} parts", kMostKeyParts).at(source.place(line, 1, 1));
+  }
+}
+
 }  // namespace
 
 toml::table parseToml(const SourceText& source) {
+  checkLimits(source);
   // Only the parser knows which no-break spaces stand outside strings, and it stops at each.
   constexpr int kMostMends = 1000;
   SourceText mended = source;
