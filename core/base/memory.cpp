@@ -1,7 +1,6 @@
 #include "core/base/memory.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <bit>
@@ -11,6 +10,7 @@
 
 #include "core/base/cache.h"
 #include "core/base/error.h"
+#include "core/base/machine_memory.h"
 
 namespace hookscope {
 namespace {
@@ -18,6 +18,8 @@ namespace {
 constexpr size_t kAlignment = 64;
 constexpr size_t kSmallestPooled = size_t{32} << 10;
 constexpr size_t kMostOversize = 4;
+/// Asking the system what is left takes a tenth of a millisecond, so it is done once for this much.
+constexpr size_t kMostUnchecked = size_t{16} << 20;
 constexpr size_t kHugePage = size_t{2} << 20;
 
 /// Eight sizes for each power of two, so at most an eighth is wasted.
@@ -27,7 +29,8 @@ size_t sizeClass(size_t bytes) {
 }
 
 Error outOfMemory(size_t bytes) {
-  return error("out of memory: a tensor needs {:.3g} GB", static_cast<double>(bytes) / 1e9);
+  return error("out of memory: a tensor needs {:.3g} GB", static_cast<double>(bytes) / 1e9)
+      .withHint("Try smaller inputs or a smaller batch, or close other programs.");
 }
 
 struct Block {
@@ -37,11 +40,20 @@ struct Block {
 
 std::atomic<size_t> chosenBudget{0};
 
+std::atomic<size_t> mappedBytes{0};
+
+void requireRoom(size_t bytes);
+
+void unmapBlock(Block block) {
+  munmap(block.start, block.size);
+  mappedBytes -= block.size;
+}
+
 Block mapBlock(size_t bytes) {
-  void* const start = bytes > physicalMemoryBytes()
-                          ? MAP_FAILED
-                          : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  requireRoom(bytes);
+  void* const start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw outOfMemory(bytes);
+  mappedBytes += bytes;
   if (bytes >= kHugePage) madvise(start, bytes, MADV_HUGEPAGE);
   return {start, bytes};
 }
@@ -69,7 +81,7 @@ class Pool {
     // Starting afresh, rather than refusing the newcomer, lets the pool follow a change of model or batch size.
     if (idleBytes_ + block.size > mostIdle) releaseIdle();
     if (block.size > mostIdle) {
-      munmap(block.start, block.size);
+      unmapBlock(block);
       return;
     }
     // In front of its equals, since the last one freed is the likeliest to be in a cache still.
@@ -77,9 +89,14 @@ class Pool {
     idleBytes_ += block.size;
   }
 
+  void empty() {
+    const std::lock_guard lock(mutex_);
+    releaseIdle();
+  }
+
  private:
   void releaseIdle() {
-    for (const auto& [size, start] : idle_) munmap(start, size);
+    for (const auto& [size, start] : idle_) unmapBlock({start, size});
     idle_.clear();
     idleBytes_ = 0;
   }
@@ -94,12 +111,22 @@ Pool& pool() {
   return *instance;
 }
 
+/// The system grants more than it has, and kills the process when the pages are touched. So refusing is left to us.
+void requireRoom(size_t bytes) {
+  thread_local size_t unchecked = 0;
+  if ((unchecked += bytes) < kMostUnchecked) return;
+  unchecked = 0;
+  if (bytes <= memoryLeftBytes(mappedBytes)) return;
+  // All in the cache can be made again.
+  Cache::shared().setBudget(0);
+  Cache::shared().setBudget(memoryBudget() / 4);
+  pool().empty();
+  if (bytes > memoryLeftBytes(mappedBytes)) throw outOfMemory(bytes);
+}
+
 }  // namespace
 
-size_t physicalMemoryBytes() {
-  static const size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGE_SIZE);
-  return bytes;
-}
+size_t physicalMemoryBytes() { return memoryLimitBytes(); }
 
 size_t memoryBudget() { return chosenBudget > 0 ? chosenBudget.load() : physicalMemoryBytes(); }
 
@@ -114,6 +141,7 @@ std::shared_ptr<void> allocateBlock(size_t bytes) {
     const Block block = pool().take(bytes);
     return {block.start, [block](void*) { pool().give(block); }};
   }
+  requireRoom(bytes);
   void* const start = std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment);
   if (start == nullptr) throw outOfMemory(bytes);
   return {start, std::free};
@@ -121,7 +149,7 @@ std::shared_ptr<void> allocateBlock(size_t bytes) {
 
 std::shared_ptr<void> allocateLasting(size_t bytes) {
   if (bytes < kSmallestPooled) return allocateBlock(bytes);
-  return {mapBlock(bytes).start, [bytes](void* start) { munmap(start, bytes); }};
+  return {mapBlock(bytes).start, [bytes](void* start) { unmapBlock({start, bytes}); }};
 }
 
 }  // namespace hookscope
