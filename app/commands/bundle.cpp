@@ -1,8 +1,27 @@
+#include "core/handover/bundle/bundle.h"
+
 #include "app/commands/commands.h"
-#include "core/base/error.h"
+#include "app/commands/model_loading.h"
+#include "core/engine/engine.h"
 
 namespace hookscope::commands {
 
-int bundle(const Path&, const Path&, bool) { fail("this command is not built yet"); }
+int bundle(const Path& sessionFile, const Path& out, bool withModel) {
+  checkBundleName(out);
+  const Session session = openSession(sessionFile);
+  const std::shared_ptr<const Model> model = loadAndCheckModel(session);
+  checkSession(*model, session);
+  const Trace trace = Engine(model).run(session, {.watch = true});
+  // A run that fails half way is well worth passing on.
+  if (const FailureEvent* failure = trace.failure()) {
+    fmt::print(stderr, "warning: the run failed, and the bundle holds what came before: {}\n", failure->error.what());
+  }
+  for (const std::string& name : saveBundle(*model, session, trace, out, {.withModel = withModel})) {
+    fmt::print("packed {}\n", name);
+  }
+  fmt::print("wrote {} ({:.1f} MB, {} the model)\n", out.string(), static_cast<double>(file_size(out)) / 1e6,
+             withModel ? "with" : "without");
+  return kDone;
+}
 
 }  // namespace hookscope::commands

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "app/commands/commands.h"
+#include "app/commands/model_loading.h"
 #include "core/analysis/compare/reports.h"
 #include "core/engine/shared_inputs.h"
-#include "core/session/session_file.h"
 
 namespace hookscope::commands {
 namespace {
@@ -66,8 +66,8 @@ void printSummary(const Comparison& comparison) {
 int compare(const Path& first, const Path& second, const Path& out, std::optional<double> tolerance) {
   Session a = openSession(first);
   Session b = openSession(second);
-  const std::shared_ptr<const Model> modelA = loadModelOf(a);
-  const std::shared_ptr<const Model> modelB = isSameFile(a.model, b.model) ? modelA : loadModelOf(b);
+  const std::shared_ptr<const Model> modelA = loadAndCheckModel(a);
+  const std::shared_ptr<const Model> modelB = isSameFile(a.model, b.model) ? modelA : loadAndCheckModel(b);
   const std::optional<std::string> note = shareInputs(*modelA, a, *modelB, b);
   const RecordedRun runA = recordRun(modelA, a);
   Comparison comparison = compareRuns(runA, recordRun(modelB, b), tolerance);

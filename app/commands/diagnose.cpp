@@ -1,15 +1,15 @@
 #include "app/commands/commands.h"
+#include "app/commands/model_loading.h"
 #include "core/analysis/diagnose/diagnosis_report.h"
 #include "core/base/stopwatch.h"
 #include "core/handover/report/report.h"
-#include "core/session/session_file.h"
 
 namespace hookscope::commands {
 
 int diagnose(const Path& sessionFile, const Path& out) {
   const Stopwatch loading;
   const Session session = openSession(sessionFile);
-  const std::shared_ptr<const Model> model = loadModelOf(session);
+  const std::shared_ptr<const Model> model = loadAndCheckModel(session);
   ReportTimes times{.load = loading.seconds()};
   createFolder(out);
 

@@ -1,13 +1,16 @@
 #include <algorithm>
 
 #include "app/commands/commands.h"
+#include "app/commands/model_loading.h"
 #include "core/base/stopwatch.h"
 #include "core/engine/engine.h"
-#include "core/session/session_file.h"
+#include "core/handover/junit.h"
 #include "core/trace/report.h"
 
 namespace hookscope::commands {
 namespace {
+
+constexpr const char* kJunit = "junit.xml";
 
 void printSummary(const Trace& trace, const Path& out) {
   const ResultEvent& result = *trace.result();
@@ -24,14 +27,7 @@ void printSummary(const Trace& trace, const Path& out) {
     fmt::print("{} steps, loss from {:.6g} to {:.6g}, {} skipped\n", steps.size(), steps.front().loss,
                steps.back().loss, std::ranges::count(steps, true, &StepEvent::skipped));
   }
-  for (size_t i = 0; i < result.outputs.size(); ++i) {
-    const TensorRecord& output = result.outputs[i];
-    const Statistics& statistics = output.statistics;
-    fmt::print("output {}: {} {}", i, nameOf(output.dtype), toString(output.shape));
-    if (statistics.finite() > 0) fmt::print(", {:.6g} to {:.6g}", statistics.min, statistics.max);
-    if (statistics.finite() < statistics.count) fmt::print(", {} NaN, {} infinite", statistics.nan, statistics.inf);
-    fmt::print("\n");
-  }
+  fmt::print("{}", describeOutputs(result));
   for (const HookSummary& hook : trace.hookSummaries()) {
     const int calls = trace.callsOf(hook.hook);
     fmt::print("hook {}: {} call{} at {} site{}\n", hook.name, calls, calls == 1 ? "" : "s", hook.sites,
@@ -44,12 +40,8 @@ void printSummary(const Trace& trace, const Path& out) {
   fmt::print("wrote {} and {}\n", (out / "report.json").string(), (out / "tensors.npz").string());
 }
 
-}  // namespace
-
-int run(const Path& sessionFile, const Path& out, int repeats, bool withHistograms) {
-  const Stopwatch loading;
-  const Session session = openSession(sessionFile);
-  const std::shared_ptr<const Model> model = loadModelOf(session);
+int runSession(const Session& session, const Stopwatch& loading, const Path& out, int repeats, bool withHistograms) {
+  const std::shared_ptr<const Model> model = loadAndCheckModel(session);
   Engine engine(model);
   ReportTimes times{.load = loading.seconds()};
 
@@ -62,16 +54,40 @@ int run(const Path& sessionFile, const Path& out, int repeats, bool withHistogra
     times.backward.push_back(trace->result()->backwardSeconds);
   }
   writeReport(*trace, times, out);
+  if (!session.expectations.empty()) writeFileAtomically(out / kJunit, junitOf(session, *trace->result()));
   printSummary(*trace, out);
 
   for (const std::string& warning : trace->result()->warnings) fmt::print(stderr, "warning: {}\n", warning);
   int status = kDone;
   for (const ExpectationResult& expectation : trace->result()->expectations) {
     if (expectation.passed) continue;
-    fmt::print(stderr, "{}: expected {}, which does not hold\n", sessionFile.string(), expectation.that);
+    fmt::print(stderr, "{}: expected {}, which does not hold\n", session.file.string(), expectation.that);
     status = kCheckFailed;
   }
   return status;
+}
+
+/// So that CI shows the checks as errors, and not as missing. The failure itself matters more than this file.
+void reportFailure(const Session& session, const Error& failure, const Path& out) {
+  try {
+    createFolder(out);
+    writeFileAtomically(out / kJunit, junitOf(session, failure));
+  } catch (const Error& problem) {
+    fmt::print(stderr, "warning: {}\n", problem.what());
+  }
+}
+
+}  // namespace
+
+int run(const Path& sessionFile, const Path& out, int repeats, bool withHistograms) {
+  const Stopwatch loading;
+  const Session session = openSession(sessionFile);
+  try {
+    return runSession(session, loading, out, repeats, withHistograms);
+  } catch (const Error& failure) {
+    if (!session.expectations.empty()) reportFailure(session, failure, out);
+    throw;
+  }
 }
 
 }  // namespace hookscope::commands

@@ -1,15 +1,15 @@
 #include "core/handover/script/script.h"
 
 #include "app/commands/commands.h"
+#include "app/commands/model_loading.h"
 #include "core/base/text.h"
-#include "core/session/session_file.h"
 
 namespace hookscope::commands {
 
 int script(const Path& sessionFile, const std::string& framework) {
   using script::Framework;
   const Session session = openSession(sessionFile);
-  const Script written = writeScript(loadModelOf(session), session,
+  const Script written = writeScript(loadAndCheckModel(session), session,
                                      lowerCase(framework) == "paddle" ? Framework::Paddle : Framework::Torch);
   fmt::print("{}", written.text);
   for (const std::string& note : written.notes) fmt::print(stderr, "note: {}\n", note);

@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "app/commands/commands.h"
+#include "app/commands/model_loading.h"
 #include "core/engine/engine.h"
 #include "core/formats/checkpoint.h"
-#include "core/session/session_file.h"
 
 namespace hookscope::commands {
 
 int stateDict(const Path& sessionFile, const Path& out, bool useHooks) {
   const Session session = openSession(sessionFile);
-  const std::shared_ptr<const Model> model = loadModelOf(session);
+  const std::shared_ptr<const Model> model = loadAndCheckModel(session);
   Weights weights = weightsOf(*model, session);
   std::vector<std::string> warnings;
   if (session.train) {

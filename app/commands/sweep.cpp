@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "app/commands/commands.h"
+#include "app/commands/model_loading.h"
 #include "core/analysis/compare/reports.h"
-#include "core/session/session_file.h"
 
 namespace hookscope::commands {
 namespace {
@@ -40,7 +40,7 @@ void printSummary(const Sweep& sweep) {
 
 int sweep(const Path& sessionFile, const std::string& hook, const std::string& value, const Path& out) {
   const Session session = openSession(sessionFile);
-  const Sweep result = sweepHook(loadModelOf(session), session, hook, value);
+  const Sweep result = sweepHook(loadAndCheckModel(session), session, hook, value);
   writeSweep(result, out);
   printSummary(result);
   fmt::print("wrote {}\n", (out / "report.json").string());

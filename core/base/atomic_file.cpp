@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <tuple>
+#include <utility>
 
 #include "core/base/cache.h"
 
@@ -28,6 +29,12 @@ Path followLinks(const Path& path) {
 
 Path folderOf(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
+Path temporaryBeside(const Path& target) {
+  return folderOf(target) / fmt::format(".hookscope-{}-{}.tmp", ::getpid(), nextSerial());
+}
+
+std::string handleOf(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
 }  // namespace
 
 AtomicFile::AtomicFile(Path path) : path_(std::move(path)), target_(followLinks(path_)) {
@@ -40,10 +47,13 @@ AtomicFile::AtomicFile(Path path) : path_(std::move(path)), target_(followLinks(
   // A rename would get round the protection of a read-only file.
   if (replaces && ::access(target_.c_str(), W_OK) != 0) throw systemError(path_, "write the file");
 
-  int descriptor = -1;
+  const mode_t mode = replaces ? 0600 : 0666;
+  // A file without a name leaves nothing behind if the process is killed. Not every file system has them.
+  int descriptor = ::open(folderOf(target_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+  if (descriptor >= 0 && ::access(handleOf(descriptor).c_str(), F_OK) != 0) ::close(std::exchange(descriptor, -1));
   while (descriptor < 0) {
-    temporary_ = folderOf(target_) / fmt::format(".hookscope-{}-{}.tmp", ::getpid(), nextSerial());
-    descriptor = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+    temporary_ = temporaryBeside(target_);
+    descriptor = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor < 0 && errno == ENOENT) {
       throw error("cannot write the file: the folder {} does not exist", folderOf(target_).string())
           .inFile(path_.string());
@@ -59,7 +69,7 @@ AtomicFile::AtomicFile(Path path) : path_(std::move(path)), target_(followLinks(
 }
 
 AtomicFile::~AtomicFile() {
-  if (file_) ::unlink(temporary_.c_str());
+  if (file_ && !temporary_.empty()) ::unlink(temporary_.c_str());
 }
 
 void AtomicFile::writeAt(uint64_t offset, std::string_view contents) {
@@ -69,6 +79,14 @@ void AtomicFile::writeAt(uint64_t offset, std::string_view contents) {
 
 void AtomicFile::commit() {
   if (::fsync(file_->descriptor()) != 0 && errno != EINVAL) throw systemError(path_, "write the file");
+  while (temporary_.empty()) {
+    const Path name = temporaryBeside(target_);
+    if (::linkat(AT_FDCWD, handleOf(file_->descriptor()).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0) {
+      temporary_ = name;
+    } else if (errno != EEXIST) {
+      throw systemError(path_, "write the file");
+    }
+  }
   if (std::rename(temporary_.c_str(), target_.c_str()) != 0) throw systemError(path_, "replace the file");
   file_.reset();
   if (const int folder = ::open(folderOf(target_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); folder >= 0) {

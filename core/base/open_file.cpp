@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <system_error>
 #include <vector>
 
@@ -70,6 +71,8 @@ void OpenFile::readAt(uint64_t offset, char* data, size_t size) const {
 }
 
 void OpenFile::writeAt(uint64_t offset, std::string_view contents) const {
+  // Past `ulimit -f` the write then fails, where the signal would end the process.
+  [[maybe_unused]] static const auto kEarlierHandler = std::signal(SIGXFSZ, SIG_IGN);
   for (size_t done = 0; done < contents.size();) {
     const ssize_t count =
         ::pwrite(descriptor_, contents.data() + done, contents.size() - done, static_cast<off_t>(offset + done));

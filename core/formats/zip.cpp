@@ -152,4 +152,25 @@ Bytes ZipReader::readChecked(const std::string& name) const {
   return state_->copy(state_->factsOf(name));
 }
 
+void ZipReader::readInPieces(const std::string& name, const std::function<void(std::string_view)>& take) const {
+  constexpr uint64_t kPiece = 1 << 20;
+  const std::lock_guard lock(state_->mutex);
+  const zip_stat_t facts = state_->factsOf(name);
+  const OpenEntry entry = state_->open(facts);
+  std::string piece(std::min(facts.size, kPiece) + 1, '\0');
+  for (uint64_t left = facts.size;;) {
+    const zip_int64_t count = zip_fread(entry.get(), piece.data(), piece.size());
+    if (count < 0) throw damaged(name, zip_file_strerror(entry.get()));
+    if (count > left || (count == 0 && left > 0)) throw damaged(name, "its size is not the declared one");
+    if (count == 0) return;
+    take({piece.data(), static_cast<size_t>(count)});
+    left -= count;
+  }
+}
+
+uint64_t ZipReader::sizeOf(const std::string& name) const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->factsOf(name).size;
+}
+
 }  // namespace hookscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,6 +21,10 @@ class ZipReader {
   Bytes read(const std::string& name) const;
   /// A copy that was compared with the entry's checksum, which read() does only for a compressed entry.
   Bytes readChecked(const std::string& name) const;
+  /// Checked likewise, once the last piece has been handed over.
+  void readInPieces(const std::string& name, const std::function<void(std::string_view)>& take) const;
+  /// Unpacked, as the archive declares it. No read gives more.
+  uint64_t sizeOf(const std::string& name) const;
 
  private:
   struct State;

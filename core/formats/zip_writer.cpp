@@ -38,7 +38,8 @@ class Callback {
 
 class ArchiveSink final : public Callback {
  public:
-  ArchiveSink(AtomicFile& file, std::exception_ptr& thrown) : Callback(thrown), file_(file) {}
+  ArchiveSink(AtomicFile& file, const std::function<void()>& poll, std::exception_ptr& thrown)
+      : Callback(thrown), file_(file), poll_(poll) {}
 
  private:
   zip_int64_t answer(void* data, zip_uint64_t length, zip_source_cmd_t command) override {
@@ -50,6 +51,7 @@ class ArchiveSink final : public Callback {
         static_cast<zip_stat_t*>(data)->valid |= ZIP_STAT_SIZE;
         return sizeof(zip_stat_t);
       case ZIP_SOURCE_WRITE:
+        if (poll_) poll_();
         file_.writeAt(position_, {static_cast<const char*>(data), length});
         position_ += static_cast<zip_int64_t>(length);
         return static_cast<zip_int64_t>(length);
@@ -64,6 +66,7 @@ class ArchiveSink final : public Callback {
   }
 
   AtomicFile& file_;
+  const std::function<void()>& poll_;
   zip_int64_t position_ = 0;
 };
 
@@ -95,12 +98,12 @@ class EntrySource final : public Callback {
       }
       case ZIP_SOURCE_READ: {
         fetch();
-        const size_t count = contents_.copy(static_cast<char*>(data), length, position_);
+        const size_t count = contents_.view().copy(static_cast<char*>(data), length, position_);
         position_ += count;
         return static_cast<zip_int64_t>(count);
       }
       case ZIP_SOURCE_CLOSE:
-        std::string().swap(contents_);
+        contents_ = {};
         return 0;
       default:
         return 0;
@@ -109,27 +112,28 @@ class EntrySource final : public Callback {
 
   size_t fetch() {
     if (!size_) {
-      contents_ = entry_.contents();
-      size_ = contents_.size();
+      contents_ = entry_.contents ? Bytes::from(entry_.contents()) : entry_.held;
+      size_ = contents_.size;
     }
     return *size_;
   }
 
   const ZipEntryToWrite& entry_;
-  std::string contents_;
+  Bytes contents_;
   std::optional<size_t> size_;
   size_t position_ = 0;
 };
 
 }  // namespace
 
-void writeZip(AtomicFile& file, const std::vector<ZipEntryToWrite>& entries) {
+void writeZip(AtomicFile& file, const std::vector<ZipEntryToWrite>& entries, const std::function<void()>& poll) {
   if (entries.empty()) {  // libzip writes no archive without entries.
-    file.append(std::string("PK\5\6") + std::string(18, '\0'));
+    file.append("PK\5\6");
+    file.append(std::string(18, '\0'));
     return;
   }
   std::exception_ptr thrown;
-  ArchiveSink sink(file, thrown);
+  ArchiveSink sink(file, poll, thrown);
   std::deque<EntrySource> sources;
   ZipError failure;
   zip_source_t* const target = zip_source_function_create(Callback::serve, static_cast<Callback*>(&sink), &failure);

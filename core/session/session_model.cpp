@@ -1,5 +1,7 @@
 #include "core/formats/load_model.h"
+#include "core/session/bundle_file.h"
 #include "core/session/session_file.h"
+#include "core/session/session_source.h"
 
 namespace hookscope {
 
@@ -8,6 +10,13 @@ std::shared_ptr<const Model> loadModelOf(const Session& session) {
     throw Error("the session names no model")
         .inFile(session.file.string())
         .withHint("Add a line such as model = \"bert.pt2\".");
+  }
+  if (const UnpackedBundle* bundle = bundleOf(session); bundle != nullptr && bundle->lacks(session.model)) {
+    throw error("the bundle was saved without its model, {}", session.model.filename().string())
+        .inFile(bundle->file().string())
+        .withHint(
+            "Put that very file beside the bundle, or ask for one made with --with-model. The window shows the "
+            "stored run without it.");
   }
   try {
     return loadModel(session.model);

@@ -2,8 +2,10 @@
 #include <cmath>
 
 #include "core/base/text.h"
+#include "core/session/bundle_file.h"
 #include "core/session/input_table.h"
 #include "core/session/session_file.h"
+#include "core/session/session_source.h"
 #include "core/session/spelling.h"
 #include "core/session/table_reader.h"
 
@@ -164,8 +166,8 @@ ViewSpec readView(const TableReader& table) {
 
 }  // namespace
 
-Session parseSession(std::string_view text, const Path& file) {
-  const SourceText source(text, file.string());
+Session parseSession(std::string_view text, const Path& file, const Path& shownName) {
+  const SourceText source(text, (shownName.empty() ? file : shownName).string());
   const toml::table document = parseToml(source);
   const TableReader root(document, source, folderOf(file));
   // A newer file is likely to hold unknown keys too, and its format is the better explanation.
@@ -201,11 +203,16 @@ Session parseSession(std::string_view text, const Path& file) {
   }
   session.fingerprint = root.text("fingerprint");
   if (const auto table = root.table("view", "[view]")) session.view = readView(*table);
+
+  SessionSource origin{.bytes = std::string(text)};
+  std::ranges::transform(session.hooks, std::back_inserter(origin.hooks), &HookSpec::id);
+  session.source = std::make_shared<const SessionSource>(std::move(origin));
   return session;
 }
 
 Session openSession(const Path& path) {
   if (extensionOf(path) == ".toml") return parseSession(readFile(path), path);
+  if (extensionOf(path) == kBundleExtension) return openBundle(path);
   return {.model = folderOf(path) / path.filename()};
 }
 

@@ -244,15 +244,4 @@ class Writer {
 
 std::string formatSession(const Session& session, const Path& file) { return Writer(file).write(session); }
 
-void saveSession(const Session& session, const Path& file) {
-  const std::string text = formatSession(session, file);
-  try {
-    parseSession(text, file);
-  } catch (const Error& cause) {
-    // A file that would not open again must not replace one that does.
-    throw error("not saved: {}", cause.message()).inFile(file.string()).withHint(cause.hint());
-  }
-  writeFileAtomically(file, text);
-}
-
 }  // namespace hookscope

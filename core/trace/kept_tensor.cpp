@@ -9,7 +9,7 @@
 #include <unordered_map>
 
 #include "core/base/memory.h"
-#include "core/base/open_file.h"
+#include "core/base/temporary_folder.h"
 
 namespace hookscope {
 namespace {
@@ -85,10 +85,7 @@ class KeptView final : public KeptTensor {
 
 /// It has no name, so it goes when the process does, however that ends.
 std::shared_ptr<const OpenFile> createSpillFile() {
-  const char* const chosen = std::getenv("TMPDIR");
-  // /tmp is often memory itself.
-  const char* const fallback = ::access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
-  const Path folder = chosen != nullptr && *chosen != '\0' ? chosen : fallback;
+  const Path folder = folderForLargeFiles();
   std::string name = (folder / "hookscope-XXXXXX").string();
   const int descriptor = ::mkostemp(name.data(), O_CLOEXEC);
   if (descriptor < 0) throw systemError(folder, "create a temporary file");

@@ -67,6 +67,33 @@ TEST_F(Command, TheManualPageAndTheDocsNameEveryCommand) {
   EXPECT_GE(commands, 10);
 }
 
+TEST_F(Command, RunWritesJunitForExpectationsEvenIfItFails) {
+  EXPECT_EQ(run(kModels + "tied.pt2", "[[expect]]\nthat = 'True'\n[[expect]]\nthat = 'absmax(outputs[0]) < 0'"), 1);
+  EXPECT_THAT(readFile(folder / "out/junit.xml"),
+              AllOf(HasSubstr(R"(tests="2" failures="1" errors="0")"), HasSubstr(R"(line="5")")));
+  EXPECT_EQ(run("absent.pt2", "[[expect]]\nthat = 'True'"), 2);
+  EXPECT_THAT(readFile(folder / "out/junit.xml"), AllOf(HasSubstr(R"(errors="1")"), HasSubstr("absent.pt2")));
+}
+
+TEST_F(Command, AChangedModelIsAWarning) {
+  EXPECT_EQ(run(kModels + "tied.pt2", "fingerprint = '1:0000000000000000'"), 0);
+  EXPECT_THAT(errors, HasSubstr("tied.pt2 has changed since s.hooks.toml was saved"));
+}
+
+TEST_F(Command, ABundleIsTakenWhereASessionIs) {
+  const std::string here = folder.path().string();
+  const std::string pack = "bundle resources/examples/float16-overflow.hooks.toml --threads 1 --out " + here;
+  EXPECT_EQ(hookscope(pack + "/with.hookscope --with-model"), 0);
+  EXPECT_EQ(hookscope(fmt::format("diagnose {0}/with.hookscope --out {0}/out --threads 1", here)), 1);
+  EXPECT_EQ(hookscope(fmt::format("run {0}/out/fixed.hooks.toml --out {0}/out --threads 1", here)), 0);
+  EXPECT_EQ(errors, "");
+
+  EXPECT_EQ(hookscope(pack + "/without.hookscope"), 0);
+  EXPECT_EQ(hookscope(fmt::format("screenshot {0}/without.hookscope --out {0}/a.png", here)), 0);
+  EXPECT_EQ(hookscope(fmt::format("run {0}/without.hookscope --out {0}/out", here)), 2);
+  EXPECT_THAT(errors, HasSubstr("without its model"));
+}
+
 TEST_F(Command, BadInputExitsWithTwoAndNamesPlaceAndCause) {
   EXPECT_EQ(run(kModels + "bert.pt2", "[[hook]]\nname = 'h'\nkind = 'forward'\nat = 'encoder.layers.*'"), 2);
   EXPECT_THAT(errors, AllOf(HasSubstr("s.hooks.toml:5:"), HasSubstr("encoder.layer.*")));
