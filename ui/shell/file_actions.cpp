@@ -7,8 +7,10 @@
 
 #include "core/formats/load_model.h"
 #include "core/live/sources.h"
+#include "core/session/bundle_file.h"
 #include "ui/shell/actions.h"
 #include "ui/shell/launch.h"
+#include "ui/shell/model_locating.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/form.h"
 
@@ -32,9 +34,11 @@ bool isBundled(const Path& file) {
   return isSame;
 }
 
-int ask(QWidget* window, const QString& question, QMessageBox::StandardButtons buttons) {
+int ask(QWidget* window, const QString& question, QMessageBox::StandardButtons buttons,
+        QMessageBox::StandardButton usual = QMessageBox::NoButton) {
   QMessageBox box(QMessageBox::Question, "Hookscope", question, buttons, window);
   box.setTextFormat(Qt::PlainText);
+  box.setDefaultButton(usual);
   return box.exec();
 }
 
@@ -44,6 +48,11 @@ FileActions::FileActions(Workspace& workspace, Banner& banner, QSettings* settin
     : QObject(window), workspace_(workspace), banner_(banner), settings_(settings), window_(window) {
   workspace_.setDiscardPrompt([this] { return mayDiscard(); });
   connect(&workspace_, &Workspace::openFailed, this, &FileActions::showRefusal);
+  connect(&workspace_, &Workspace::modelNotFound, this, [this](const Path& file, const Path& model) {
+    banner_.say(Tone::Warning, tr("The model of %1 is not where it was").arg(nameOfFile(file)),
+                toQt(model.string()) + tr(": no such file"));
+    offerToLocateModel(banner_, workspace_, file, model);
+  });
   connect(&workspace_, &Workspace::opened, this, [this] {
     banner_.hide();
     // A socket is gone with its job.
@@ -95,12 +104,12 @@ void FileActions::refresh() {
 }
 
 void FileActions::browse() {
-  QString patterns = "*.toml *" + toQt(live::kRecordingExtension);
+  QString patterns = "*.toml *" + toQt(kBundleExtension) + " *" + toQt(live::kRecordingExtension);
   for (const std::string& extension : modelExtensions()) patterns += " *" + toQt(extension);
   const QStringList recent = recentFiles();
   const QString file = QFileDialog::getOpenFileName(
-      window_, tr("Open a model, a session or a recording"), QFileInfo(recent.value(0)).path(),
-      tr("Models, sessions and recordings (%1);;All files (*)").arg(patterns));
+      window_, tr("Open a model, a session, a bundle or a recording"), QFileInfo(recent.value(0)).path(),
+      tr("Models, sessions, bundles and recordings (%1);;All files (*)").arg(patterns));
   if (!file.isEmpty()) workspace_.open(file.toStdString());
 }
 
@@ -132,17 +141,26 @@ bool FileActions::mayDiscard() {
   const int answer =
       ask(window_, tr("Save the changes to the session on %1?").arg(nameOfFile(workspace_.model()->path)),
           QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel);
+  if (answer == QMessageBox::Discard) emit workspace_.document().discarded();
   return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save());
 }
 
 bool FileActions::save() {
   const Path file = workspace_.session().file;
-  return file.empty() || isBundled(file) ? saveAs() : write(file);
+  if (extensionOf(file) != ".toml" || isBundled(file)) return saveAs();
+  if (!workspace_.document().differsOnDisk()) return write(file);
+  const int answer = ask(window_,
+                         tr("%1 was changed by another program. Replace those changes with yours?\n\n"
+                            "If not, you can save yours under another name.")
+                             .arg(nameOfFile(file)),
+                         QMessageBox::Yes | QMessageBox::No | QMessageBox::Cancel, QMessageBox::No);
+  return answer == QMessageBox::Yes ? write(file) : answer == QMessageBox::No && saveAs();
 }
 
 bool FileActions::saveAs() {
   const Session& session = workspace_.session();
-  Path proposed = session.file.empty() ? Path(session.model).replace_extension(".hooks.toml") : session.file;
+  Path proposed = fileOf(session);
+  if (extensionOf(proposed) != ".toml") proposed.replace_extension(".hooks.toml");
   if (session.file.empty() && session.model.empty())
     proposed = QDir::current().filePath("job.hooks.toml").toStdString();
   if (isBundled(proposed)) proposed = QDir::homePath().toStdString() / proposed.filename();
@@ -164,11 +182,13 @@ bool FileActions::saveAs() {
 
 bool FileActions::write(const Path& file) {
   const QString refusal = tr("Could not save");
+  const Session shown = workspace_.sessionToSave();
+  workspace_.document().annotate(shown.view, shown.fingerprint);
   if (const auto cause = errorOf([&] { workspace_.document().saveAs(file); })) {
     banner_.say(Tone::Danger, refusal + " " + nameOfFile(file), cause->what());
     return false;
   }
-  if (banner_.text().startsWith(refusal)) banner_.hide();
+  if (banner_.text().startsWith(refusal) || banner_.text().startsWith(nameOfFile(file))) banner_.hide();
   remember(file);
   return true;
 }

@@ -59,6 +59,21 @@ Workbench::Workbench(Workspace& workspace, QMenu& viewMenu)
   connect(&workspace_, &Workspace::opened, this, &Workbench::offerStepPanels);
   connect(&workspace_, &Workspace::sessionChanged, this, &Workbench::offerStepPanels);
   for (QSplitter* splitter : {static_cast<QSplitter*>(this), middle_, right_}) splitter->setHandleWidth(1);
+
+  const QList<QTabWidget*> groups{left, stage_, plots_};
+  const auto tell = [this, groups] {
+    std::vector<std::string> names;
+    for (const QTabWidget* tabs : groups) {
+      if (tabs->currentIndex() > 0) names.push_back(tabs->currentWidget()->objectName().toStdString());
+    }
+    workspace_.setPanelsOnShow(std::move(names));
+  };
+  // Queued, since tabs also change while the window is being taken down.
+  for (QTabWidget* tabs : groups) connect(tabs, &QTabWidget::currentChanged, this, tell, Qt::QueuedConnection);
+  connect(&workspace_, &Workspace::panelsAskedFor, this, [this, groups](const std::vector<std::string>& names) {
+    for (QTabWidget* tabs : groups) raisePanel(tabs->widget(0)->objectName());
+    for (const std::string& name : names) raisePanel(toQt(name));
+  });
 }
 
 void Workbench::addPanel(QTabWidget& tabs, QWidget* panel, const QString& name, const QString& title) {
@@ -81,6 +96,10 @@ void Workbench::changeTab(const QString& name, const std::function<void(QTabWidg
 void Workbench::offerPanel(const QString& name, bool isOffered) {
   changeTab(name, [isOffered](QTabWidget& tabs, int index) { tabs.setTabVisible(index, isOffered); });
   if (auto* action = viewMenu_.findChild<QAction*>("show-" + name)) action->setVisible(isOffered);
+  // With nothing to show on the stage, the plots get its room.
+  bool isStageUsed = false;
+  for (int tab = 0; tab < stage_->count(); ++tab) isStageUsed = isStageUsed || stage_->isTabVisible(tab);
+  if (QWidget* top = stage_->parentWidget(); top->isHidden() == isStageUsed) top->setVisible(isStageUsed);
 }
 
 void Workbench::retitlePanel(const QString& name, const QString& title, const QIcon& icon) {

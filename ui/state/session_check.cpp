@@ -37,8 +37,13 @@ void checkHooks(const Graph& graph, const Session& session, SessionCheck& check)
   }
 }
 
+std::optional<Error> errorInOutputExpression(const Graph& graph, const std::string& text) {
+  if (graph.main.steps.empty()) return std::nullopt;  // A stored run has no outputs to check it against.
+  return errorOf([&] { checkOutputExpression(graph, text); });
+}
+
 void checkBackward(const Graph& graph, const BackwardSpec& backward, SessionCheck& check) {
-  check.loss = errorOf([&] { checkOutputExpression(graph, backward.loss); });
+  check.loss = errorInOutputExpression(graph, backward.loss);
   check.keep = errorOf([&] {
     for (const std::string& pattern : backward.keep) matchKept(*graph.sites, pattern);
   });
@@ -77,7 +82,7 @@ SessionCheck checkParts(const Graph& graph, const Session& session) {
     if (!check.overrides.back()) check.runnable.precision.overrides.push_back(item);
   }
   for (const Expectation& item : session.expectations) {
-    check.expectations.push_back(errorOf([&] { checkOutputExpression(graph, item.that); }));
+    check.expectations.push_back(errorInOutputExpression(graph, item.that));
     if (!check.expectations.back()) check.runnable.expectations.push_back(item);
   }
   return check;

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "core/session/session_file.h"
+#include "core/session/session_source.h"
+#include "ui/state/session_check.h"
 
 namespace hookscope::ui {
 namespace {
@@ -48,7 +50,9 @@ class SessionDocument::Step : public QUndoCommand {
 
  private:
   void restore(Session session) {
-    session.file = document_.session_.file;  // Undo does not take back a Save As.
+    // Undo does not take back a save.
+    session.file = document_.session_.file;
+    session.fingerprint = document_.session_.fingerprint;
     document_.session_ = std::move(session);
     emit document_.changed();
   }
@@ -83,19 +87,26 @@ void SessionDocument::editHook(HookId id, const QString& label, const std::funct
 
 void SessionDocument::reset(Session session) {
   session_ = std::move(session);
+  onDisk_ = session_.source ? session_.source->bytes : std::string();
   history_.clear();
   emit changed();
 }
 
+void SessionDocument::annotate(ViewSpec view, std::string fingerprint) {
+  session_.view = std::move(view);
+  session_.fingerprint = std::move(fingerprint);
+}
+
+bool SessionDocument::differsOnDisk() const {
+  bool differs = false;
+  // A file that is gone holds nothing to lose.
+  if (extensionOf(session_.file) == ".toml") errorOf([&] { differs = readFile(session_.file) != onDisk_; });
+  return differs;
+}
+
 void SessionDocument::saveAs(const Path& file) {
-  try {
-    parseSession(formatSession(session_, file), file);
-  } catch (const Error& cause) {
-    throw error("the file would not open again: {}", cause.message())
-        .inFile(file.string())
-        .withHint("Mend or remove that part of the session, then save.");
-  }
-  saveSession(session_, file);
+  // The source stays the text that was opened, so a hook that undo brings back has its comments again.
+  onDisk_ = saveSession(session_, file);
   session_.file = file;
   history_.setClean();
   emit saved();

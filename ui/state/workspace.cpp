@@ -6,8 +6,12 @@
 #include "core/base/threads.h"
 #include "core/engine/engine.h"
 #include "core/formats/load_model.h"
+#include "core/handover/bundle/bundle.h"
 #include "core/live/discovery.h"
+#include "core/session/bundle_file.h"
+#include "core/session/fingerprint.h"
 #include "core/session/session_file.h"
+#include "core/session/session_source.h"
 #include "ui/state/job_controller.h"
 
 namespace hookscope::ui {
@@ -35,7 +39,28 @@ HookMarks marksOf(const Session& session, const SessionCheck& check) {
   return marks;
 }
 
+/// Panels have something to show from the start: the first hook's site, or else the whole model.
+Selection firstSelection(const Session& session, const SessionCheck& check) {
+  if (session.hooks.empty()) return {kRootSite};
+  const std::vector<SiteId>& hooked = check.hooks.at(session.hooks.front().id).sites;
+  return {hooked.empty() ? kRootSite : hooked.front()};
+}
+
+ViewSpec spell(const Selection& selection, const Model& model) {
+  if (selection.site < 0 || selection.site >= std::ssize(model.sites())) return {};
+  return {model.sites()[selection.site].label(), selection.call};
+}
+
 }  // namespace
+
+struct Workspace::Loaded {
+  std::shared_ptr<const Model> model;
+  std::optional<Session> session;  ///< Empty keeps the one that is open.
+  std::shared_ptr<const live::JobSnapshot> job;
+  std::string fingerprint;
+  std::vector<EventPtr> storedRun;  ///< Of a bundle without its model.
+  bool isOnOtherModel = false;
+};
 
 Workspace::Workspace()
     : job_(std::make_shared<JobController>(view_, runs_)),
@@ -86,21 +111,65 @@ void Workspace::open(const Path& file, Opening opening) {
         emit activityChanged();
       };
     }
-    const auto model = loadModelOf(session);
-    if (opening == Opening::Strict) {
-      if (const auto cause = errorOf([&] { checkSession(*model, session); })) {
-        return [this, cause] { refuse(*cause, true); };
-      }
-    }
-    return [this, model, session] { adopt(model, session); };
+    return load(session, opening, {});
   });
+}
+
+void Workspace::openOn(const Path& file, const Path& model) {
+  read(file, [this, file, model] { return load(openSession(file), Opening::ToMend, model); });
+}
+
+LatestJob::Delivery Workspace::load(const Session& session, Opening opening, const Path& otherModel) {
+  Loaded loaded{.session = session, .isOnOtherModel = !otherModel.empty() && otherModel != session.model};
+  if (loaded.isOnOtherModel) loaded.session->model = otherModel;
+  const Path& modelFile = loaded.session->model;
+  if (const UnpackedBundle* bundle = bundleOf(session); bundle && bundle->lacks(modelFile)) {
+    StoredRun run = storedRunOf(session);
+    loaded.model = std::make_shared<const Model>(std::move(run.model));
+    loaded.storedRun = std::move(run.events);
+    return [this, loaded] { adopt(loaded); };
+  }
+  if (const auto cause = errorOf([&] { loaded.model = loadModelOf(*loaded.session); })) {
+    std::error_code ignored;
+    const bool hasMoved = !session.file.empty() && !modelFile.empty() && !exists(modelFile, ignored);
+    return [this, cause, hasMoved, file = session.file, modelFile] {
+      refuse(*cause, false);
+      if (hasMoved) emit modelNotFound(file, modelFile);
+    };
+  }
+  loaded.fingerprint = fingerprintOf(*loaded.model);
+  // On a changed model the session is not at fault, so what no longer fits is kept and marked.
+  if (opening == Opening::Strict && !fingerprintsDiffer(session.fingerprint, loaded.fingerprint)) {
+    if (const auto cause = errorOf([&] { checkSession(*loaded.model, session); })) {
+      return [this, cause] { refuse(*cause, true); };
+    }
+  }
+  return [this, loaded] { adopt(loaded); };
 }
 
 void Workspace::reloadModel() {
   if (view_.isJob()) return open(Path(model()->path));
+  if (!hasRunnableModel()) return open(Path(session().file));
   read(session().model, [this, file = session().model]() -> LatestJob::Delivery {
-    return [this, model = loadModel(file)] { adopt(model, std::nullopt); };
+    const auto model = loadModel(file);
+    return [this, loaded = Loaded{.model = model, .fingerprint = fingerprintOf(*model)}] { adopt(loaded); };
   });
+}
+
+Session Workspace::sessionToSave() const {
+  Session saved = session();
+  const bool isAsOnOpening = view_.selection() == firstSelection(saved, check_);
+  saved.view = isAsOnOpening ? ViewSpec() : spell(view_.selection(), *model());
+  saved.view.panels = panelsOnShow_;
+  if (!fingerprint_.empty()) saved.fingerprint = fingerprint_;
+  return saved;
+}
+
+void Workspace::showView(const ViewSpec& view) {
+  const SiteTree& sites = model()->sites();
+  const auto saved = view.selection.empty() ? sites.end() : std::ranges::find(sites, view.selection, &Site::label);
+  view_.select(saved == sites.end() ? firstSelection(session(), check_)
+                                    : Selection{static_cast<SiteId>(saved - sites.begin()), view.call});
 }
 
 void Workspace::read(const Path& file, std::function<LatestJob::Delivery()> work) {
@@ -118,13 +187,21 @@ void Workspace::read(const Path& file, std::function<LatestJob::Delivery()> work
 
 void Workspace::adopt(std::shared_ptr<const Model> model, std::optional<Session> session,
                       std::shared_ptr<const live::JobSnapshot> job) {
+  adopt(Loaded{std::move(model), std::move(session), std::move(job)});
+}
+
+void Workspace::adopt(Loaded loaded) {
+  std::optional<Session>& session = loaded.session;
   const Path file = std::exchange(fileBeingOpened_, {});
   if (session && document_.isModified() && mayDiscard_) {
     emit activityChanged();
     if (!mayDiscard_()) return;
     // The prompt has just saved over what was read.
-    if (!document_.isModified() && session->file == this->session().file) return open(file, Opening::ToMend);
+    if (!document_.isModified() && session->file == this->session().file) {
+      return loaded.isOnOtherModel ? openOn(file, session->model) : open(file, Opening::ToMend);
+    }
   }
+  const ViewSpec shown = session ? session->view : spell(view_.selection(), *model());
   if (agreementControl_) std::exchange(agreementControl_, nullptr)->cancel();
   agreementJob_.cancel();
   agreement_.reset();
@@ -132,10 +209,12 @@ void Workspace::adopt(std::shared_ptr<const Model> model, std::optional<Session>
   for (auto& [id, hook] : check_.hooks) hook.sites.clear();
 
   job_->close();
-  editDelay_.setInterval(job ? kJobEditDelayMilliseconds : kEditDelayMilliseconds);
-  view_.setModel(std::move(model), std::move(job));
+  editDelay_.setInterval(loaded.job ? kJobEditDelayMilliseconds : kEditDelayMilliseconds);
+  fingerprint_ = std::move(loaded.fingerprint);
+  view_.setModel(std::move(loaded.model), std::move(loaded.job));
   if (session) {
     document_.reset(std::move(*session));
+    if (loaded.isOnOtherModel) document_.history().resetClean();
   } else {
     recheck();
   }
@@ -143,12 +222,14 @@ void Workspace::adopt(std::shared_ptr<const Model> model, std::optional<Session>
   for (const auto& mapped : this->model()->files)
     modelWatcher_.addPath(QString::fromStdString(mapped->path().string()));
 
-  // Panels have something to show from the start: the first hook's site, or else the whole model.
-  const std::vector<HookSpec>& hooks = this->session().hooks;
-  const std::vector<SiteId> hooked = hooks.empty() ? std::vector<SiteId>() : check_.hooks.at(hooks.front().id).sites;
-  view_.select({hooked.empty() ? kRootSite : hooked.front()});
+  if (!loaded.storedRun.empty()) {
+    view_.beginRun(this->session().precision);
+    view_.addEvents(loaded.storedRun);
+  }
+  showView(shown);
   if (view_.isJob()) job_->follow(check_.runnable.hooks);
   emit opened();
+  if (!shown.panels.empty()) emit panelsAskedFor(shown.panels);
   emit activityChanged();
   run();
 }
@@ -200,6 +281,7 @@ void Workspace::run(RunController::Stop stop) {
   editDelay_.stop();
   if (!model()) return;
   if (view_.isJob()) return job_->setHooks(check_.runnable.hooks);
+  if (!hasRunnableModel()) return;
   if (weightsWereOverwritten()) {
     // The old graph with the new file's bytes would give numbers that belong to neither.
     if (fileBeingOpened_.empty()) reloadModel();
