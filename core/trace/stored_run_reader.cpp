@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -159,20 +160,27 @@ class EventList {
     require(isCount(place.site, sites_ - 1) && isCount(place.call, kMostCalls) && isCount(place.step, steps_),
             "an event's place");
   }
-  void add(Event event) { events_.push_back(std::make_shared<const Event>(std::move(event))); }
+  void add(int64_t step, Event event) { byStep_.emplace(step, std::make_shared<const Event>(std::move(event))); }
   template <class Kind>
   void addPlaced(std::vector<Kind>& events) {
     for (Kind& event : events) {
       check(event.place);
-      add(std::move(event));
+      const int step = event.place.step;
+      add(step, std::move(event));
     }
   }
-  std::vector<EventPtr> take() { return std::move(events_); }
+  /// Step by step, as a trace lets go of a step's calls when it hears of another.
+  std::vector<EventPtr> inOrder() const {
+    std::vector<EventPtr> events;
+    events.reserve(byStep_.size());
+    for (const auto& [step, event] : byStep_) events.push_back(event);
+    return events;
+  }
 
  private:
   int64_t sites_;
   int64_t steps_;
-  std::vector<EventPtr> events_;
+  std::multimap<int64_t, EventPtr> byStep_;
 };
 
 std::vector<EventPtr> eventsOf(Run& run, const std::vector<HookSpec>& hooks) {
@@ -185,18 +193,18 @@ std::vector<EventPtr> eventsOf(Run& run, const std::vector<HookSpec>& hooks) {
   for (const GradientEvent& event : run.gradients) require(isCount(event.index, kMostCalls), "a gradient's index");
 
   EventList events(run);
-  events.add(StartEvent{run.hooks});
+  events.add(0, StartEvent{run.hooks});
   events.addPlaced(run.calls);
   events.addPlaced(run.gradients);
   events.addPlaced(run.casts);
   events.addPlaced(run.captures);
   for (size_t i = 0; i < run.steps.size(); ++i) {
     require(std::cmp_equal(run.steps[i].step, i), "a step's number");
-    events.add(run.steps[i]);
+    events.add(run.steps[i].step, run.steps[i]);
   }
   if (run.failedAt) events.check(*run.failedAt);
-  events.add(run.result ? Event(*run.result) : Event(FailureEvent{run.failedAt, Error(run.failure)}));
-  return events.take();
+  events.add(INT64_MAX, run.result ? Event(*run.result) : Event(FailureEvent{run.failedAt, Error(run.failure)}));
+  return events.inOrder();
 }
 
 }  // namespace
