@@ -169,6 +169,22 @@ def hard_choice(x):
     return F.one_hot(x.argmax(-1), WIDTH).type_as(x)
 
 
+def masks_added_in_turn(x):
+    penalty = torch.ones_like(x[:, :ROWS]) * -40000
+    return torch.softmax(x @ x.T + penalty + penalty, -1) @ x
+
+
+class StoredMask(nn.Module):
+    """It leaves the first row nothing to look at. ONNX stores it as it does a weight."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("mask", torch.ones(ROWS, ROWS).tril(-1).log())
+
+    def forward(self, x):
+        return torch.softmax(x @ x.T + self.mask, -1) @ x
+
+
 class BiasBeforeNorm(nn.Module):
     """The bias's true gradient is zero, and what is computed for it is noise."""
 
@@ -219,6 +235,8 @@ FAULTS = {
     ),
     "large-mask-over-a-row": Case(large_mask_times_zero, "overflow", "mul", most_ops=6),
     "mask-added-twice": Case(two_masks_that_fit_alone, "overflow", "add", most_ops=3),
+    "masks-added-in-turn": Case(masks_added_in_turn, "overflow", "add", most_ops=3),
+    "stored-mask": Case(StoredMask, "invalid-value", "softmax", None, most_ops=0, formats=BOTH),
     "sum-of-losses": Case(sum_of_losses, "overflow", "sum", most_ops=2),
     "cross-entropy-on-sigmoid": Case(
         cross_entropy_on_sigmoid, "precision-loss", "sigmoid", most_ops=2

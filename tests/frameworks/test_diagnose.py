@@ -10,7 +10,18 @@ import torch.nn.functional as F
 from torch import nn
 
 import application
-from numeric_faults import FAULTS, ROWS, SOUND, SQUARES, WIDTH, Around, Case, rms_norm
+from numeric_faults import (
+    FAULTS,
+    ROWS,
+    SOUND,
+    SQUARES,
+    WIDTH,
+    Around,
+    Case,
+    causal,
+    masked_attention,
+    rms_norm,
+)
 
 KEPT = ["before.weight", "before.bias", "after.weight"]
 HALF = {"policy": "cast-all", "dtype": "float16"}
@@ -242,6 +253,57 @@ def test_warns_of_a_product_whose_dtypes_pytorch_would_not_mix(tmp_path):
     assert [(finding["kind"], finding["module"]) for finding in report["findings"]] == [
         ("dtype-mismatch", "after")
     ]
+
+
+def test_warns_of_a_write_whose_dtypes_pytorch_would_not_mix(tmp_path):
+    def gather_experts(x):
+        return torch.zeros(ROWS, WIDTH).index_add(0, torch.arange(ROWS), x)
+
+    with pytest.raises(RuntimeError, match="type"):
+        gather_experts(torch.ones(ROWS, WIDTH).half())
+
+    _, report = diagnose(
+        plain_session(tmp_path, gather_experts) | {"precision": {"policy": "torch-cuda"}}, tmp_path
+    )
+
+    assert [(found["kind"], found["op"]) for found in report["findings"]] == [
+        ("dtype-mismatch", "index_add")
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_the_guard_for_zero_times_an_infinite_mask_keeps_the_mask(tmp_path):
+    model, x = Case(
+        lambda x: torch.softmax(x @ x.T + (x[:, :ROWS] * 0 + ~causal(ROWS)) * -torch.inf, -1) @ x
+    ).build()
+    session = save(model, x, tmp_path, "onnx")
+
+    (error,), _ = diagnose(session, tmp_path)
+
+    assert (error["kind"], type_of(error["op"])) == ("invalid-value", "mul")
+    model.fault.function = masked_attention
+    np.testing.assert_allclose(run_fixed(tmp_path)["output/0"], model(x).detach(), atol=1e-5)
+
+
+def test_no_guard_hides_an_infinity_in_the_data(tmp_path):
+    session, rows = plain_session(tmp_path, lambda x: x), torch.randn(ROWS, WIDTH)
+    rows[1, 3] = torch.inf
+
+    (error,), _ = diagnose(
+        session | {"inputs": application.input_file({"x": rows}, tmp_path)}, tmp_path
+    )
+
+    assert (error["kind"], error["op"], error["fix"]) == ("invalid-value", "linear", None)
+
+
+def test_an_overflow_comes_before_a_weight_that_gets_no_gradient(tmp_path):
+    session = plain_session(tmp_path, lambda x: rms_norm(x.detach()))
+
+    errors, _ = diagnose(
+        session | {"precision": HALF, "backward": {"loss": SQUARES, "keep": KEPT}}, tmp_path
+    )
+
+    assert [error["kind"] for error in errors] == ["overflow", "gradient-missing"]
 
 
 def test_an_expectation_that_float32_fails_too_has_no_fix(tmp_path):

@@ -167,7 +167,9 @@ std::string tellCut(const Study& study, const Call& call, const CloseUp& closeUp
   const std::string gets = fmt::format("{} gets a gradient of up to {}", name, number(call.flow.arrived.absMax()));
   if (call.flow.wasEdited) return gets + ", and a gradient hook leaves nothing of it.";
   for (size_t i = 0; i < closeUp.given.size(); ++i) {
-    if (closeUp.given.size() > 1 && isAllZero(statisticsOf(closeUp.given[i]))) {
+    // A lone zero is a bound or a fill, unless it is a factor.
+    const bool mayErase = closeUp.given[i].count() > 1 || canonicalOf(study, call) == "mul";
+    if (closeUp.given.size() > 1 && mayErase && isAllZero(statisticsOf(closeUp.given[i]))) {
       return fmt::format("{} and hands back zero, since {} is all zero.", gets,
                          nameOf(study, study.shadow->profile, call.reads[i]));
     }

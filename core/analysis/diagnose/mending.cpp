@@ -25,6 +25,13 @@ bool isKnown(const std::vector<Finding>& findings, const Finding& finding) {
   });
 }
 
+/// Where NaN has spread to a whole result, only the op's own values show that a guard changes what was sound.
+bool keepsSoundValues(const Call& guarded, const Call& before, double tolerance) {
+  const double allowed = tolerance * before.statistics.absMax();
+  return std::ranges::equal(guarded.sample, before.sample,
+                            [=](float x, float y) { return !std::isfinite(y) || std::abs(x - y) <= allowed; });
+}
+
 /// Whether the guard ends this fault, and leaves the values that were sound as they were.
 bool ends(const Study& study, const Fix& guard, const Cause& cause, const Symptom& symptom) {
   Session guarded = float32Shadow(study.session);
@@ -34,9 +41,12 @@ bool ends(const Study& study, const Fix& guard, const Cause& cause, const Sympto
   Rules rules = study.rules;
   rules.comparesGradients = false;
   if (distance(run->outcome, study.shadow->outcome, rules) > rules.tolerance / 10) return false;
+  const Call& before = study.shadow->profile.calls[cause.call];
+  const Call* call = run->profile.find(before.key);
+  if (call != nullptr && cause.finding.kind == "invalid-value" && !keepsSoundValues(*call, before, rules.tolerance))
+    return false;
   if (std::ranges::count(symptomsOf(run->outcome, study.rules), symptom.subject, &Symptom::subject) == 0) return true;
   // Another fault may keep the symptom alive.
-  const Call* call = run->profile.find(study.shadow->profile.calls[cause.call].key);
   if (call == nullptr || !call->isFinite()) return false;
   if (symptom.kind == Symptom::Kind::Zero) return false;
   return !symptom.isGradient || std::ranges::none_of(call->reads, &Read::wasHandedNonFinite);
@@ -204,17 +214,25 @@ bool adopt(Study& study, std::vector<Finding> found, std::vector<Finding>& findi
   return hasFix;
 }
 
-}  // namespace
-
-Study mend(Study study, std::vector<Finding>& findings) {
-  mendFloat32Faults(study, findings);
-  if (study.symptoms().empty()) return study;
+void mendPrecisionFaults(Study& study, std::vector<Finding>& findings) {
+  if (study.symptoms().empty()) return;
   if (const Study forward = study.forwardOnly(); !study.session.train && !forward.symptoms().empty()) {
     if (!adopt(study, precisionFindings(forward), findings) || !study.session.backward || study.symptoms().empty())
-      return study;
+      return;
   }
   const std::optional<Finding> scaled = study.symptoms().front().isGradient ? lossScaleFinding(study) : std::nullopt;
   adopt(study, scaled ? std::vector{*scaled} : precisionFindings(study), findings);
+}
+
+}  // namespace
+
+Study mend(Study study, std::vector<Finding>& findings) {
+  const auto known = std::ssize(findings);
+  mendFloat32Faults(study, findings);
+  mendPrecisionFaults(study, findings);
+  // A head that the loss does not use must not stand before the NaN that the user came with.
+  std::stable_partition(findings.begin() + known, findings.end(),
+                        [](const Finding& finding) { return finding.kind != "gradient-missing"; });
   return study;
 }
 

@@ -2,134 +2,11 @@
 #include <cmath>
 
 #include "core/analysis/diagnose/causes.h"
+#include "core/analysis/diagnose/witnesses.h"
 #include "core/analysis/diagnose/wording.h"
 
 namespace hookscope::diagnosis {
 namespace {
-
-/// What a 16-bit dtype did to a tensor.
-struct Damage {
-  int64_t count = 0;
-  int64_t overflowed = 0;
-  double farthest = 0;  ///< Of those that overflowed.
-  int64_t flushed = 0;
-  int64_t blurred = 0;  ///< So far below the normal range that they kept under two digits.
-  double largestLost = 0;
-  /// The element that rounding moved furthest.
-  double before = 0;
-  double after = 0;
-  bool areWhole = true;
-
-  Damage(const Tensor& rounded, const Tensor& exact) {
-    if (!exact.defined() || rounded.shape() != exact.shape() || !isFloat(rounded.dtype())) return;
-    const Tensor own = convert(rounded, DType::Float32).contiguous();
-    const Tensor other = convert(exact, DType::Float32).contiguous();
-    const FloatLimits limits = limitsOf(rounded.dtype());
-    count = own.count();
-    for (int64_t i = 0; i < count; ++i) add(own.data<float>()[i], other.data<float>()[i], limits);
-  }
-
-  bool underflowsWidely() const { return flushed + blurred > 0 && (flushed + blurred) * 100 >= count; }
-
- private:
-  void add(double x, double y, const FloatLimits& limits) {
-    if (!std::isfinite(y)) return;
-    areWhole = areWhole && y == std::floor(y);
-    if (std::isinf(x)) {
-      ++overflowed;
-      if (std::abs(y) > std::abs(farthest)) farthest = y;
-    } else if (y != 0 && std::abs(y) < 50 * limits.smallestSubnormal && std::abs(x) < limits.smallestNormal) {
-      ++(x == 0 ? flushed : blurred);
-      if (x == 0 || flushed == 0)
-        largestLost = flushed == 1 && x == 0 ? std::abs(y) : std::max(largestLost, std::abs(y));
-    }
-    if (std::abs(x - y) > std::abs(after - before) && std::isfinite(x)) {
-      before = y;
-      after = x;
-    }
-  }
-};
-
-/// One of a call's inputs or results, beside its exact values.
-struct Witness {
-  std::string subject;  ///< `mul reads the buffer mask, where`
-  Tensor values;
-  Tensor exact;
-  Damage damage;
-  bool isResult = false;
-};
-
-std::vector<Witness> witnessesOf(const Study& study, const Call& call) {
-  const Focus focus{call.key, call.place.step};
-  const CloseUp own = study.lab->closeUp(study.session, focus);
-
-  const std::string name = nameOf(study, call);
-  std::vector<Witness> witnesses;
-  for (size_t i = 0; i < own.cast.size(); ++i) {
-    if (!isLowPrecision(own.cast[i].dtype()) && !isInteger(own.cast[i].dtype())) continue;
-    // An integer is converted inside the op, which rounds it as a cast would.
-    const bool isConverted = isInteger(own.cast[i].dtype()) && isLowPrecision(call.dtype) && own.cast.size() == 1 &&
-                             own.cast[i].count() == call.statistics.count;
-    const Tensor cast = isConverted ? convert(own.cast[i], call.dtype) : own.cast[i];
-    if (cast.dtype() == own.given[i].dtype()) continue;
-    witnesses.push_back({fmt::format("{} reads {} in {}", name, nameOf(study, study.actual->profile, call.reads[i]),
-                                     nameOf(cast.dtype())),
-                         cast,
-                         own.given[i],
-                         {cast, own.given[i]}});
-  }
-  // An input that overflows says it all, which saves a run.
-  const auto overflows = [](const Witness& witness) { return witness.damage.overflowed > 0; };
-  if (std::ranges::any_of(witnesses, overflows)) return witnesses;
-  const CloseUp exact = study.lab->closeUp(float32Shadow(study.session), focus);
-  for (size_t i = 0; i < std::min(own.results.size(), exact.results.size()); ++i) {
-    witnesses.push_back({fmt::format("{} answers in {}", name, nameOf(own.results[i].dtype())),
-                         own.results[i],
-                         exact.results[i],
-                         {own.results[i], exact.results[i]},
-                         true});
-  }
-  return witnesses;
-}
-
-std::string share(int64_t some, int64_t count) {
-  if (count == 1) return "its value";
-  return some == count ? fmt::format("all its {} values", count) : fmt::format("{} of its {} values", some, count);
-}
-
-std::string tellOverflow(const Witness& witness) {
-  const Damage& damage = witness.damage;
-  return fmt::format(
-      "{}, which ends at {}. That makes {} infinite; the farthest is {}.", witness.subject,
-      number(limitsOf(witness.values.dtype()).largest), share(damage.overflowed, damage.count),
-      std::abs(damage.farthest) > kSentinel ? fmt::format("{:.5g}", damage.farthest) : number(damage.farthest));
-}
-
-std::string tellUnderflow(const Witness& witness) {
-  const Damage& damage = witness.damage;
-  const std::string effect = damage.flushed > 0
-                                 ? fmt::format("makes {} zero", share(damage.flushed, damage.count))
-                                 : fmt::format("leaves {} hardly a digit", share(damage.blurred, damage.count));
-  return fmt::format("{}, which holds nothing between 0 and {}. That {}; the largest of those is {}.", witness.subject,
-                     number(limitsOf(witness.values.dtype()).smallestSubnormal), effect, number(damage.largestLost));
-}
-
-bool losesWholeNumbers(const Witness& witness) {
-  return witness.damage.areWhole && std::abs(witness.damage.after - witness.damage.before) >= 1 &&
-         isLowPrecision(witness.values.dtype());
-}
-
-std::string tellRounding(const Witness& witness) {
-  const Damage& damage = witness.damage;
-  const double epsilon = limitsOf(isFloat(witness.values.dtype()) ? witness.values.dtype() : DType::Float32).epsilon;
-  if (losesWholeNumbers(witness)) {
-    return fmt::format("{}, which holds every whole number only up to {}, so {:.0f} becomes {:.0f}.", witness.subject,
-                       number(2 / epsilon), damage.before, damage.after);
-  }
-  if (damage.before == damage.after) return witness.subject + ", which is too coarse for it.";
-  return fmt::format("{}, which keeps about {:.0f} digits, so {:.7g} becomes {:.7g}.", witness.subject,
-                     -std::log10(epsilon), damage.before, damage.after);
-}
 
 /// The op on the path that turns the damage into NaN or infinities, or else magnifies it most.
 std::string tellConsequence(const Study& study, CallIndex cause, const Symptom& symptom) {
@@ -188,14 +65,23 @@ CallIndex firstToSpoil(const Study& study, const std::vector<SiteId>& part, cons
   };
   // Where the search ran out of runs, the part may hold ops that are not needed.
   const bool isMinimal = std::ranges::all_of(part, [&](SiteId op) { return widening.errorWithout.contains(op); });
+  // Rounding that leaves the result finite is not what made it NaN, if an op after it overflows.
+  const bool endsInOverflow = std::ranges::any_of(part, [&](SiteId op) {
+    const CallIndex call = faultyCallOf(study, op, errors);
+    return call != kNoCall && std::isinf(errorWithout(op)) && profile.calls[call].overflowed > 0;
+  });
+  const auto spoils = [&](SiteId op, const Call& call) {
+    const bool onlyRounds = std::isfinite(errorWithout(op)) && call.flushed == 0;
+    return errorWithout(op) > kClearly * study.rules.tolerance && !(endsInOverflow && onlyRounds);
+  };
   for (const bool needsOverflow : {!isMinimal, false}) {
     for (const SiteId op : part) {
       const CallIndex call = faultyCallOf(study, op, errors);
       if (call == kNoCall) continue;
       const Call* exact = study.shadow->profile.find(profile.calls[call].key);
-      const bool isMask = exact != nullptr && exact->statistics.min < -1e8 && exact->statistics.max < 1e4;
+      const bool isMask = exact != nullptr && exact->holdsMask();
       if (profile.calls[call].overflowed > 0 && (!isMask || !needsOverflow)) return call;
-      if (!needsOverflow && errorWithout(op) > kClearly * study.rules.tolerance) return call;
+      if (!needsOverflow && spoils(op, profile.calls[call])) return call;
     }
   }
   return faultyCallOf(study, std::ranges::max(part, {}, errorWithout), errors);
@@ -229,13 +115,15 @@ std::string inTheEnd(const Symptom& symptom) { return fmt::format(" In the end, 
 std::optional<Cause> causeInGradientRange(const Study& study, const std::vector<SiteId>& ops, const Symptom& symptom) {
   const Profile& profile = study.actual->profile;
   const bool isInfinite = symptom.kind == Symptom::Kind::NotFinite;
+  // A gradient that ends as zero is blamed on the op that loses all of it, and not on an earlier one that loses some.
+  const double enough = symptom.kind == Symptom::Kind::Zero ? 0.99 : study.rules.tolerance;
   CallIndex blamed = kNoCall;
   for (auto i = static_cast<CallIndex>(profile.calls.size()); i-- > 0;) {
     const Flow& flow = profile.calls[i].flow;
     if (!ops.empty() && std::ranges::count(ops, profile.calls[i].place.site) == 0) continue;
     if (flow.overflowed > 0 || (!isInfinite && flow.lost > (blamed == kNoCall ? 0 : profile.calls[blamed].flow.lost)))
       blamed = i;
-    if (blamed == i && (flow.overflowed > 0 || flow.lost > study.rules.tolerance)) break;
+    if (blamed == i && (flow.overflowed > 0 || flow.lost > enough)) break;
   }
   if (blamed == kNoCall) return std::nullopt;
   const Call& call = profile.calls[blamed];
@@ -308,10 +196,12 @@ Cause causeAmong(const Study& study, const std::vector<SiteId>& part, const Wide
   if (const Witness* whole = firstWith(losesWholeNumbers); whole != nullptr && !whole->isResult)
     return conclude("precision-loss", whole, tellRounding);
   if (small != nullptr) return conclude("underflow", small, tellUnderflow);
+  const char* kind = symptom.kind == Symptom::Kind::Zero ? "gradient-underflow" : "precision-loss";
+  const Witness* saturated = firstWith([](const Witness& w) { return w.damage.saturated > 0; });
+  if (saturated != nullptr && symptom.kind != Symptom::Kind::Far) return conclude(kind, saturated, tellSaturation);
   const auto moved = [](const Witness& w) {
     return std::abs(w.damage.after - w.damage.before) * (w.isResult ? 0.5 : 1);
   };
-  const char* kind = symptom.kind == Symptom::Kind::Zero ? "gradient-underflow" : "precision-loss";
   return conclude(kind, witnesses.empty() ? nullptr : &*std::ranges::max_element(witnesses, {}, moved), tellRounding);
 }
 

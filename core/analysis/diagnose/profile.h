@@ -55,7 +55,8 @@ struct Call {
   CallKey key;
   Place place;
   std::vector<Read> reads;
-  /// The largest of its numbers, and of the inputs, buffers and constants that it reads. It may be infinite or NaN.
+  /// The largest of its numbers, and of the inputs, buffers, constants and stored masks that it reads. It may be
+  /// infinite or NaN.
   double largestGiven = 0;
   DType dtype = DType::Float32;
   /// Over all its results.
@@ -71,6 +72,8 @@ struct Call {
 
   bool isEdit() const { return key.node == kNone; }
   bool isFinite() const { return statistics.finite() == statistics.count; }
+  /// In float32: ordinary values among hugely negative ones.
+  bool holdsMask() const { return statistics.min < -1e8 && statistics.max < 1e4; }
 };
 
 /// The whole tensors of one call.

@@ -47,6 +47,18 @@ void noteGiven(Call& call, const Statistics& statistics) {
   if (statistics.nan > 0) noteGiven(call, std::nan(""));
 }
 
+/// ONNX stores a mask as it does a weight. Weights are not read a second time unless the result may hold one.
+void noteStoredMasks(Call& call, const Object& args) {
+  constexpr double kLeastMask = -1e4;
+  if (call.isFinite() && call.statistics.min > kLeastMask) return;
+  args.forEachLeaf([&](const Tensor& tensor) {
+    if (!isTensor(tensor) || !isFloat(tensor.dtype()) || !tensor.storage()->isWeight()) return;
+    const Statistics statistics = statisticsOf(tensor);
+    const bool hasFill = statistics.inf > 0 || statistics.min <= kLeastMask;
+    if (hasFill && statistics.nan == 0 && statistics.max <= 0) noteGiven(call, statistics);
+  });
+}
+
 /// The share of a tensor's length that is lost in rounding it to `dtype`.
 double lostInRounding(const Tensor& exact, double length, DType dtype) {
   const Tensors pair{convert(exact, DType::Float32), convert(exact, dtype)};
@@ -166,6 +178,7 @@ void Profiler::computed(const OpComputed& op) {
                                    op.results[i].storage()->serial()};
   }
   finishCall(op.results);
+  noteStoredMasks(call, op.args);
 }
 
 void Profiler::returned(const Place& place, const Object& args, const Object& kwargs, const Object& output) {

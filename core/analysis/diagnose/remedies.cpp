@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "core/analysis/diagnose/wording.h"
 
@@ -55,25 +56,59 @@ std::vector<std::string> floatArgumentsOf(const Study& study, const Call& call) 
   return slots;
 }
 
-void addDomainGuards(const Study& study, const Call& call, std::vector<Fix>& fixes) {
+bool readsInfinity(const Profile& profile, const Call& call) {
+  return std::isinf(call.largestGiven) || std::ranges::any_of(call.reads, [&](const Read& read) {
+           return read.producer != kNoCall && profile.calls[read.producer].statistics.inf > 0;
+         });
+}
+
+/// A bound on what an op reads. In `value`, {0} stands for that tensor.
+struct Guard {
+  std::string value;
+  std::string how;
+  /// It is what such an op needs, so it also holds for other inputs than those at hand.
+  bool suits = false;
+};
+
+std::vector<Guard> domainGuardsOf(const Study& study, const Call& call) {
   const Call* own = study.actual->profile.find(call.key);
   const bool isLow = own != nullptr && own->touchesLowPrecision;
   const char* tiny = isLow ? "1e-4" : "1e-12";
   const char* nearlyOne = isLow ? "0.996" : "0.9999999";
-  const std::string name = study.sites()[call.place.site].name;
+  const int largestExponent = isLow ? 10 : 80;
+  const std::string_view op = canonicalOf(study, call);
+  const bool isMasked = readsInfinity(study.shadow->profile, call);
+  std::vector<Guard> guards;
+  // A finite mask would swallow such a row's digits in 16 bits.
+  if (isMasked && op.ends_with("softmax"))
+    guards.push_back({"where(all(isinf({0}), axis=-1)[..., None], 0, {0})", "at 0 in rows that are all -inf", true});
+  guards.insert(guards.end(),
+                {{fmt::format("maximum({{0}}, -{})", kFiniteMask),
+                  fmt::format("finite, with -{} for -inf", kFiniteMask), isMasked},
+                 {fmt::format("maximum({{0}}, {})", tiny), fmt::format("at or above {}", tiny),
+                  op.starts_with("log") || op.ends_with("sqrt") || op == "pow"},
+                 {fmt::format("where({{0}} == 0, {}, {{0}})", tiny),
+                  fmt::format("away from 0, with {} in its place", tiny), op == "div" || op == "reciprocal"},
+                 {fmt::format("clip({{0}}, -{0}, {0})", nearlyOne), fmt::format("within ±{}", nearlyOne),
+                  op == "acos" || op == "asin" || op == "atanh"},
+                 {fmt::format("minimum({{0}}, {})", largestExponent), fmt::format("at or below {}", largestExponent),
+                  op.starts_with("exp")}});
+  std::ranges::stable_partition(guards, &Guard::suits);
+  // Any other bound would hide an infinity in the data.
+  if (isMasked) std::erase_if(guards, std::not_fn(&Guard::suits));
+  return guards;
+}
+
+void addDomainGuards(const Study& study, const Call& call, std::vector<Fix>& fixes) {
+  const std::string& name = study.sites()[call.place.site].name;
   std::vector<std::string> slots = floatArgumentsOf(study, call);
   // A divisor comes last.
   std::ranges::reverse(slots);
-  for (const std::string& x : slots) {
-    const auto add = [&](const std::string& value, const std::string& how) {
-      fixes.push_back(hookAt(study, call, HookKind::Pre, fmt::format("{} = {}", x, value),
-                             fmt::format("Keep what {} reads {}.", name, how)));
-    };
-    add(fmt::format("maximum({}, {})", x, tiny), fmt::format("at or above {}", tiny));
-    add(fmt::format("where({0} == 0, {1}, {0})", x, tiny), fmt::format("away from 0, with {} in its place", tiny));
-    add(fmt::format("clip({0}, -{1}, {1})", x, nearlyOne), fmt::format("within ±{}", nearlyOne));
-    add(fmt::format("minimum({}, {})", x, isLow ? 10 : 80), fmt::format("at or below {}", isLow ? 10 : 80));
-    add(fmt::format("maximum({}, -{})", x, kFiniteMask), fmt::format("finite, with -{} for -inf", kFiniteMask));
+  for (const Guard& guard : domainGuardsOf(study, call)) {
+    for (const std::string& x : slots) {
+      fixes.push_back(hookAt(study, call, HookKind::Pre, x + " = " + fmt::format(fmt::runtime(guard.value), x),
+                             fmt::format("Keep what {} reads {}.", name, guard.how)));
+    }
   }
 }
 

@@ -130,12 +130,12 @@ Fix wideningOf(const Study& study, const OpSet& ops) {
   for (const SiteId op : left) fix.overrides.push_back({study.sites()[op].label(), DType::Float32});
   fix.opsChanged += static_cast<int>(left.size());
 
+  const size_t listed = fix.overrides.size() <= kMostListed + 1 ? fix.overrides.size() : kMostListed;
   std::vector<std::string> names;
   for (const PrecisionOverride& entry : fix.overrides) {
-    if (names.size() < kMostListed) names.push_back(entry.at.starts_with("op:") ? entry.at.substr(3) : entry.at);
+    if (names.size() < listed) names.push_back(entry.at.starts_with("op:") ? entry.at.substr(3) : entry.at);
   }
-  if (fix.overrides.size() > kMostListed)
-    names.push_back(fmt::format("and {} more", fix.overrides.size() - kMostListed));
+  if (fix.overrides.size() > listed) names.push_back(fmt::format("and {} more", fix.overrides.size() - listed));
   fix.summary = fmt::format("Keep {} in float32: {}.", counted(fix.opsChanged, "op"), join(names, ", "));
   return fix;
 }

@@ -1,6 +1,7 @@
 #include "core/analysis/diagnose/warnings.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/amp/autocast_lists.h"
@@ -35,64 +36,92 @@ std::vector<bool> masksOf(const Profile& shadow) {
     const bool isLarge = call.statistics.absMax() > large || call.statistics.inf > 0;
     const bool isGiven =
         std::abs(call.largestGiven) > large && (call.largestGiven < 0 || std::abs(call.largestGiven) > 1e8);
-    isMask[i] = isLarge && (isGiven || std::ranges::any_of(call.reads, readsMask));
+    isMask[i] = isLarge && (isGiven || call.holdsMask() || std::ranges::any_of(call.reads, readsMask));
   }
   return isMask;
 }
 
-/// One warning for each chain of ops that hand a large value on, at its largest.
-void warnOfRange(const Study& study, std::vector<Finding>& warnings) {
+/// Ops that hand a large value on to each other.
+struct Chain {
+  double largest = 0;
+  CallIndex peak = kNoCall;
+  OpSet overflowing;
+};
+
+/// The largest first. A chain goes on through float32 ops, as a residual stream that a fix has widened does.
+std::vector<Chain> chainsOfLargeValues(const Study& study) {
   const Profile& profile = study.actual->profile;
   const Profile& shadow = study.shadow->profile;
   const std::vector<bool> isMask = masksOf(shadow);
   const std::vector<bool> isUsed = profile.feedsOutputs();
-  std::vector<CallIndex> chainOf(profile.calls.size(), kNoCall);
-  std::map<CallIndex, std::pair<double, CallIndex>> peaks;
+  std::vector<CallIndex> startOf(profile.calls.size(), kNoCall);
+  std::map<CallIndex, Chain> byStart;
   for (CallIndex i = 0; i < profile.calls.size(); ++i) {
     const Call& call = profile.calls[i];
     const CallIndex exact = shadow.indexOf(call.key);
-    if (exact == kNoCall || isMask[exact] || !isUsed[i] || !isLowPrecision(call.dtype)) continue;
+    if (exact == kNoCall || isMask[exact] || !isUsed[i] || !isFloat(call.dtype)) continue;
     const double largest = shadow.calls[exact].statistics.absMax();
-    if (largest * kLeastHeadroom < limitsOf(call.dtype).largest || largest >= kSentinel) continue;
-    chainOf[i] = i;
+    const double limit = limitsOf(isLowPrecision(call.dtype) ? call.dtype : DType::Float16).largest;
+    if (largest * kLeastHeadroom < limit || largest >= kSentinel) continue;
+    startOf[i] = i;
     for (const Read& read : call.reads) {
-      if (read.producer != kNoCall && chainOf[read.producer] != kNoCall) chainOf[i] = chainOf[read.producer];
+      if (read.producer != kNoCall && startOf[read.producer] != kNoCall)
+        startOf[i] = std::min(startOf[i], startOf[read.producer]);
     }
-    if (auto& peak = peaks[chainOf[i]]; largest > peak.first) peak = {largest, i};
+    if (!isLowPrecision(call.dtype)) continue;
+    Chain& chain = byStart[startOf[i]];
+    if (largest > chain.largest) std::tie(chain.largest, chain.peak) = std::pair(largest, i);
+    if (largest > limit) chain.overflowing.insert(call.place.site);
   }
-  std::vector<std::pair<double, CallIndex>> worst;
-  worst.reserve(peaks.size());
-  for (const auto& [chain, peak] : peaks) worst.push_back(peak);
-  std::ranges::sort(worst, std::greater());
+  std::vector<Chain> chains;
+  chains.reserve(byStart.size());
+  for (auto& [start, chain] : byStart) chains.push_back(std::move(chain));
+  std::ranges::stable_sort(chains, std::greater(), &Chain::largest);
+  return chains;
+}
+
+/// One warning for each chain, at its largest value.
+void warnOfRange(const Study& study, std::vector<Finding>& warnings) {
+  const Profile& profile = study.actual->profile;
   OpSet named;
-  for (const auto& [largest, index] : worst) {
-    const Call& call = profile.calls[index];
+  for (const auto& [largest, peak, overflowing] : chainsOfLargeValues(study)) {
+    const Call& call = profile.calls[peak];
     if (named.size() == kMostOfAKind || !named.insert(call.place.site).second) continue;
     const double limit = limitsOf(call.dtype).largest;
-    const std::string reach = fmt::format("{} reaches {}, and {} ends at {}", nameOf(study, call), number(largest),
-                                          nameOf(call.dtype), number(limit));
-    warnings.push_back(largest > limit ? warningAt(study, profile, index, Phase::Forward, "overflow",
-                                                   reach + ". With these inputs its infinities do no harm.")
-                                       : warningAt(study, profile, index, Phase::Forward, "headroom",
-                                                   fmt::format("{}: values {:.2f} times as large would overflow.",
-                                                               reach, limit / largest)));
+    std::string message = fmt::format("{} reaches {}, and {} ends at {}", nameOf(study, call), number(largest),
+                                      nameOf(call.dtype), number(limit));
+    if (overflowing.empty()) {
+      message += fmt::format(": values {:.2f} times as large would overflow.", limit / largest);
+    } else {
+      if (overflowing.size() > 1)
+        message += fmt::format(". The same values overflow in {}", counted(std::ssize(overflowing) - 1, "more op"));
+      message += ". With these inputs the infinities do no harm.";
+    }
+    warnings.push_back(
+        warningAt(study, profile, peak, Phase::Forward, overflowing.empty() ? "headroom" : "overflow", message));
   }
+}
+
+/// Products, and writes into a tensor. Other ops promote the narrower dtype.
+bool needsOneDType(std::string_view op) {
+  constexpr std::array kWrites{"index_add", "index_copy", "index_put", "scatter", "scatter_add", "masked_scatter"};
+  return autocastListOf(op, false) == AutocastList::Low || std::ranges::count(kWrites, op) > 0;
 }
 
 void warnOfMixedDTypes(const Study& study, std::vector<Finding>& warnings) {
   const Profile& profile = study.actual->profile;
   for (CallIndex i = 0; i < profile.calls.size(); ++i) {
     const Call& call = profile.calls[i];
-    if (call.reads.size() < 2 || autocastListOf(canonicalOf(study, call), false) != AutocastList::Low) continue;
-    const DType first = call.reads[0].dtype;
-    const DType second = call.reads[1].dtype;
-    if (first == second || !isFloat(first) || !isFloat(second)) continue;
+    if (!needsOneDType(canonicalOf(study, call))) continue;
+    std::vector<Read> floats;
+    std::ranges::copy_if(call.reads, std::back_inserter(floats), isFloat, &Read::dtype);
+    if (floats.size() < 2 || floats[0].dtype == floats[1].dtype) continue;
     warnings.push_back(warningAt(
         study, profile, i, Phase::Forward, "dtype-mismatch",
         fmt::format(
-            "{} reads {} in {} and {} in {}. Hookscope widens the narrower one, but a framework refuses to run it.",
-            nameOf(study, call), nameOf(study, profile, call.reads[0]), nameOf(first),
-            nameOf(study, profile, call.reads[1]), nameOf(second))));
+            "{} reads {} in {} and {} in {}. Hookscope converts one of them, but a framework refuses to run it.",
+            nameOf(study, call), nameOf(study, profile, floats[0]), nameOf(floats[0].dtype),
+            nameOf(study, profile, floats[1]), nameOf(floats[1].dtype))));
     return;
   }
 }

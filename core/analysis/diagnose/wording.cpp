@@ -22,6 +22,7 @@ std::string counted(int64_t count, std::string_view noun) {
 }
 
 std::string nonFinite(const Statistics& statistics) {
+  if (statistics.count == 1) return statistics.nan > 0 ? "a NaN" : "an infinity";
   std::string text = statistics.nan > 0 ? fmt::format("{} NaN", statistics.nan) : "";
   if (statistics.nan > 0 && statistics.inf > 0) text += " and ";
   if (statistics.inf > 0) text += fmt::format("{} {}", statistics.inf, statistics.inf == 1 ? "infinity" : "infinities");

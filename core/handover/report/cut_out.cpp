@@ -9,7 +9,7 @@
 namespace hookscope::report {
 namespace {
 
-/// A neighbour is not worth a large file. The cause is, up to what one ONNX file can hold.
+/// A neighbour is not worth a large file. An error's cause is, up to what one ONNX file can hold.
 constexpr int64_t kMostElementsBeside = int64_t{1} << 20;
 constexpr int64_t kMostElements = int64_t{1} << 28;
 
@@ -70,7 +70,7 @@ void Cutter::requireFaithful(const ComputedOp& op) const {
   }
 }
 
-CutOut Cutter::cutOut(const Neighbourhood& around) const {
+CutOut Cutter::cutOut(const Neighbourhood& around, bool isError) const {
   CutOut cut;
   if (!around.cause) return {.omissions = {"The fault does not start at an op that ran, so there is none to cut out."}};
   const size_t cause = *around.cause;
@@ -78,7 +78,7 @@ CutOut Cutter::cutOut(const Neighbourhood& around) const {
   const auto tryToKeep = [&](size_t place) {
     const ComputedOp& op = around.ops[place];
     try {
-      if (elementsRead(op) > (place == cause ? kMostElements : kMostElementsBeside))
+      if (elementsRead(op) > (place == cause && isError ? kMostElements : kMostElementsBeside))
         fail("it reads {} numbers, which would make the file large", elementsRead(op));
       requireFaithful(op);
       isKept[place] = true;

@@ -28,7 +28,8 @@ class Cutter {
   explicit Cutter(const Model& model);
 
   /// Each op is first written alone and run, and is left out unless it gives what it gave in the model.
-  CutOut cutOut(const Neighbourhood& around) const;
+  /// Only the cause of an error is worth a large file.
+  CutOut cutOut(const Neighbourhood& around, bool isError) const;
 
  private:
   CutWriter newWriter() const { return {model_.graph, source_ ? &*source_ : nullptr}; }

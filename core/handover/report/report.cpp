@@ -64,7 +64,8 @@ class Report {
     const Cutter cutter(*model_);
     for (size_t i = 0; i < std::min(findings.size(), kMostCutOuts) && !stop.stop_requested(); ++i) {
       if (sites_[findings[i].place.site].kind != SiteKind::Op) continue;
-      cutOuts_[i] = cutter.cutOut(collectOpsAround(model_, sessionOf(findings[i]), findings[i], stop));
+      cutOuts_[i] = cutter.cutOut(collectOpsAround(model_, sessionOf(findings[i]), findings[i], stop),
+                                  findings[i].severity == Finding::Severity::Error);
     }
   }
 
