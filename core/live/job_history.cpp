@@ -107,6 +107,7 @@ void JobHistory::add(const Frame& frame, KeptFrame kept) {
     rank.pause = {};
     status.pause = nullptr;
     status.hasEnded = bye != nullptr;
+    status.isLost = std::holds_alternative<Lost>(message.body);
     status.dropped += bye != nullptr ? bye->dropped : 0;
   }
 }
@@ -123,7 +124,7 @@ void JobHistory::greet(int number, Hello hello) {
   }
   RankStatus& status = ranks_[number].status;
   status.device = hello.device;
-  status.hasEnded = false;
+  status.hasEnded = status.isLost = false;
 
   constexpr size_t kCurvesOfSite = 4;
   constexpr size_t kOtherCurves = 4 + 2 * StepCurves::kMostHooks;
@@ -251,8 +252,9 @@ JobSnapshot JobHistory::snapshot(const Query& query) {
   all.shown = shown_;
   for (const auto& [number, rank] : ranks_) {
     const RankStatus& own = rank.status;
-    all.ranks[number] = {own.device, own.hasEnded, own.dropped,     own.fault,
-                         own.saved,  own.pause,    own.pauseNumber, own.curves.narrowedTo(query.site)};
+    all.ranks[number] = {own.device,  own.hasEnded,    own.isLost,
+                         own.dropped, own.fault,       own.saved,
+                         own.pause,   own.pauseNumber, own.curves.narrowedTo(query.site)};
     all.historyBytes += own.curves.bytes() + rank.steps.bytes();
   }
   return all;

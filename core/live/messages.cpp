@@ -124,6 +124,7 @@ decltype(Message::body) bodyOf(const std::string& type, const Fields& message, c
     return SavedFault{message.text("directory", ""), message.text("session", ""), message.text("export_error", "")};
   }
   if (type == "bye") return Bye{message.count("dropped", kMostSteps, 0)};
+  if (type == "lost") return Lost{};
   return std::monostate();
 }
 

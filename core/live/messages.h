@@ -80,6 +80,8 @@ struct SavedFault {
 struct Bye {
   int64_t dropped = 0;
 };
+/// The rank's connection ended without a Bye, while the job's goes on.
+struct Lost {};
 struct Refusal {
   std::string message;
 };
@@ -88,7 +90,7 @@ struct Message {
   int rank = 0;
   /// std::monostate for a type that this version does not know.
   std::variant<std::monostate, Hello, HooksInForce, StepReport, HookFailure, Note, PauseReport, ResumeEvent, Fault,
-               SavedFault, Bye, Refusal>
+               SavedFault, Bye, Lost, Refusal>
       body;
 };
 

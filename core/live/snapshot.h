@@ -23,6 +23,7 @@ struct Query {
 struct RankStatus {
   std::string device;
   bool hasEnded = false;  ///< It said so. One that was killed does not.
+  bool isLost = false;    ///< It was killed, while other ranks were still connected.
   int64_t dropped = 0;
   std::optional<Fault> fault;
   std::optional<SavedFault> saved;

@@ -11,6 +11,7 @@ import pytest
 
 import hookscope
 from hookscope.probe import peer, wire
+from hookscope.probe.torch_framework import TorchFramework
 from live_support import (
     PATIENCE,
     Loop,
@@ -115,6 +116,37 @@ def test_a_window_that_does_not_read_loses_steps_and_is_told(monkeypatch):
     dropped = sum(step["dropped"] for step in steps)
     assert dropped > 0
     assert len(steps) + dropped == steps[-1]["step"] + 1
+
+
+def test_a_pause_that_leaves_a_rank_running_ends_before_its_collective_fails(monkeypatch):
+    monkeypatch.setattr(TorchFramework, "rank", lambda _: (0, 2))
+    monkeypatch.setattr(TorchFramework, "collective_timeout", lambda _: 0.01)
+    side = Side("torch")
+    model = side.model().eval()
+    with hookscope.attach(model) as probe, predicting(side, model) as loop:
+        window = Window(probe.socket)
+        window.send("pause")
+        step = window.until("paused").fields["step"]
+        assert "would time out" in window.until("note").fields["message"]
+        loop.result_of(step + 2)
+        window.close()
+
+
+def test_a_rank_that_dies_is_told_from_one_that_ends():
+    with hookscope.attach(Side("torch").model()) as probe:
+        window = Window(probe.socket)
+        for rank, last_words in [(1, "bye"), (2, "note")]:
+            with socket.socket(socket.AF_UNIX) as other:
+                other.connect(str(probe.socket))
+                said = [
+                    wire.message("join", version=wire.VERSION),
+                    wire.message("hello", rank=rank, to=0),
+                    wire.message(last_words, rank=rank),
+                ]
+                other.sendall(wire.MAGIC + b"".join(message.encoded() for message in said))
+                window.until(last_words)
+        assert window.until("lost").fields["rank"] == 2
+        window.close()
 
 
 HELLO = wire.MAGIC + wire.message("hello", version=1).encoded()

@@ -198,6 +198,9 @@ TEST_F(RealJob, SavedHooksRunWithoutAWindowAndTheRecordedFaultOpensForDiagnose) 
   const QWidget* other = nullptr;
   waitFor(
       [&] { return (other = QApplication::activeWindow()) && other->windowTitle().startsWith("fault.hooks.toml"); });
+  const auto& findings = find<QTreeWidget>("findings", other);
+  waitFor([&] { return findings.topLevelItemCount() > 0; });
+  EXPECT_THAT(findings.topLevelItem(0)->text(0).toStdString(), HasSubstr("linear"));
 }
 
 TEST_F(RealJob, TwoRanksPauseTogetherAndTheOneWithThePlantedFaultIsNamed) {

@@ -140,6 +140,15 @@ TEST_F(LiveJob, NamesTheFirstRankToGoWrongAndOpensItsSavedStepBesideTheJob) {
   EXPECT_TRUE(job().isLive());
 }
 
+TEST_F(LiveJob, ARankThatDiesIsGoneWhileTheOtherRuns) {
+  connect(std::string(live::kMagic) + mock::hello(0, 2) + mock::hooks() + mock::hello(1, 2) + mock::hooks({}, 1));
+  mock.send(mock::message("lost", R"("step":0)", 1));
+  waitFor([this] { return shows("activity", "1 rank gone"); });
+  const auto& table = find<QTreeWidget>("job-ranks");
+  EXPECT_EQ(table.topLevelItem(0)->text(1), "running");
+  EXPECT_EQ(table.topLevelItem(1)->text(1), "gone");
+}
+
 TEST_F(LiveJob, ARecordingOpensAtItsFirstBadStepAndAModelBringsItsPanelsBack) {
   const std::string cast = R"(,{"event":"cast","site":1,"op":"linear","value":"x","from":"float32","to":"float16",
                                 "reason":"autocast","count":2,"overflowed":1})";

@@ -41,6 +41,8 @@ QString describe(const live::JobSnapshot& job) {
   parts << (curves.steps > 0 ? QObject::tr("step %1").arg(formatCount(curves.last.step)) : QObject::tr("no step yet"));
   if (curves.steps > 0 && curves.last.hasLoss) parts << QObject::tr("loss %1").arg(formatNumber(curves.last.loss));
   if (job.dropped() > 0) parts << QObject::tr("%1 dropped").arg(formatCount(job.dropped(), "sample"));
+  const auto lost = std::ranges::count_if(job.ranks, [](const auto& rank) { return rank.second.isLost; });
+  if (lost > 0 && !hasDied(job)) parts << QObject::tr("%1 gone").arg(formatCount(lost, "rank"));
   if (std::ssize(job.ranks) < job.info.ranks) {
     parts << QObject::tr("%1 of %2 ranks are here").arg(job.ranks.size()).arg(job.info.ranks);
   }
@@ -49,6 +51,7 @@ QString describe(const live::JobSnapshot& job) {
 
 QString stateOf(const live::JobSnapshot& job, const live::RankStatus& rank) {
   if (rank.hasEnded) return QObject::tr("ended");
+  if (rank.isLost) return QObject::tr("gone");
   if (rank.pause) return QObject::tr("paused");
   if (job.link == Link::Connected) return QObject::tr("running");
   return hasDied(job) ? QObject::tr("gone") : QObject::tr("unknown");

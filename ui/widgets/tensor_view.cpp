@@ -31,7 +31,10 @@ constexpr int64_t kMostCopied = 1'000'000;
 
 QString howToKeep(const CallEntry& entry, bool isOfJob) {
   if (entry.hook) return "This hook keeps statistics only. Set its capture to “tensor” to keep the values.";
-  if (isOfJob) return "A job sends values only for the selected module, from its next step on.";
+  if (isOfJob) {
+    return "A job sends values only for the selected module, from its next step on. The whole model's come once you "
+           "return to it from another selection.";
+  }
   return QString(
              "These values were not kept, to save memory. Right-click the site and attach a %1 hook with capture "
              "“tensor” to keep them.")

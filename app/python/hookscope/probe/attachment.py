@@ -129,7 +129,7 @@ class Probe:
             case "reach":
                 outlet.tell_hub(wire.message("reached", step=gate.reach()))
             case "pause":
-                gate.hold_at(fields["step"])
+                gate.hold_at(fields["step"], fields["ranks"])
             case "edit" if fields.get("rank", outlet.identity.rank) == outlet.identity.rank:
                 gate.edit(fields["edit"])
             case "resume":

@@ -10,6 +10,7 @@ class Gate:
     def __init__(self) -> None:
         self.next_step = 0
         self.stops_at_next_call = False
+        self.ranks_held = 1  # Those on other hosts, or with no probe, run on into a collective.
         self._changed = threading.Condition()
         self._is_open = True  # Nobody is there to resume.
         self._hold_at: int | None = None
@@ -29,9 +30,9 @@ class Gate:
             self._is_agreed = False
             return self.next_step
 
-    def hold_at(self, step: int) -> None:
+    def hold_at(self, step: int, ranks: int) -> None:
         with self._changed:
-            self._hold_at, self._is_agreed = step, True
+            self._hold_at, self._is_agreed, self.ranks_held = step, True, ranks
             self._changed.notify_all()
 
     def edit(self, text: str) -> None:

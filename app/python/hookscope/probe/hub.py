@@ -6,6 +6,8 @@ Ranks connect as windows do, but start with `join`. Hub and ranks have a few mor
     unwatched         the last window has left
     reach, reached    a rank stops before its next step, and says which that is
     release           a rank asks that a pause end
+
+To a `pause` the hub adds `ranks`, the number that it holds.
 """
 
 import contextlib
@@ -68,6 +70,7 @@ class Hub:
         self._standing: dict[str, Message] = {}  # The commands that a late rank must hear.
         self._reached: dict[Peer, int | None] = {}  # While the ranks agree on a step to pause at.
         self._paused: dict[Peer, int] = {}
+        self._running: dict[Peer, int] = {}  # The numbers of ranks that have not said `bye`.
         self._listener = socket.socket(socket.AF_UNIX)
         try:
             path.unlink(missing_ok=True)
@@ -149,6 +152,8 @@ class Hub:
         self._ranks.discard(peer)
         self._paused.pop(peer, None)
         self._reached.pop(peer, None)
+        if peer in self._running:
+            self._to_windows(peer, wire.message("lost", rank=self._running.pop(peer)))
         self._pause_if_agreed()
         others = {n: window for n, window in self._windows.items() if window.peer is not peer}
         if self._windows and not others:
@@ -163,6 +168,8 @@ class Hub:
         self._broadcast(wire.message(kind, **fields))
 
     def _broadcast(self, command: Message) -> None:
+        if command.type == "pause":
+            command = command.but(ranks=len(self._ranks))
         if command.type in ("set_hooks", "watch", "pause"):
             self._standing[command.type] = command
         for rank in self._ranks:
@@ -202,6 +209,13 @@ class Hub:
                 self._to_ranks("pause", step=min(self._paused.values()) + 1)
         elif message.type == "resumed":
             self._paused.pop(rank, None)
+        elif message.type == "hello":
+            self._running[rank] = message.fields["rank"]
+        elif message.type == "bye":
+            self._running.pop(rank, None)
+        self._to_windows(rank, message)
+
+    def _to_windows(self, rank: Peer, message: Message) -> None:
         addressee = message.fields.pop("to", None)
         for number, window in self._windows.items():
             if number == addressee:

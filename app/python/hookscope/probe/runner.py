@@ -68,7 +68,9 @@ class Runner:
         if not self._gate.close(call.step.number):
             return False
         call.paused_kind = call.kind
-        is_awaited = self._outlet.identity.ranks > 1 and not is_between_steps
+        is_awaited = self._outlet.identity.ranks > (
+            self._gate.ranks_held if is_between_steps else 1
+        )
         patience = _PAUSE_SHARE * self._framework.collective_timeout() if is_awaited else None
         try:
             self._show(call, hook, {})
