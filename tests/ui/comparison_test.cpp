@@ -3,6 +3,7 @@
 #include <QTreeWidget>
 
 #include "tests/ui/window_fixture.h"
+#include "ui/widgets/heat_map.h"
 
 namespace hookscope::ui {
 namespace {
@@ -30,6 +31,13 @@ TEST_F(Comparing, FindsTheDivergenceShowsItsTensorsAndPatchesThem) {
   waitFor([&] { return valueIn("other-values") != 0; });
   EXPECT_EQ(valueIn("own-values"), 0);
   EXPECT_NEAR(valueIn("difference-values"), -valueIn("other-values"), 1e-6);
+
+  // This run's zeros get the colours of the other run's values.
+  const auto heatOf = [&](const char* values) -> const HeatImage& {
+    return find<QTableView>(values).parent()->findChild<HeatMap*>()->heat();
+  };
+  waitFor([&] { return heatOf("own-values").range.high > 0 && heatOf("other-values").range.high > 0; });
+  EXPECT_EQ(heatOf("own-values").range, heatOf("other-values").range);
 
   auto& table = find<QTreeView>("error-table");
   QTest::keyClick(&table, Qt::Key_Down);

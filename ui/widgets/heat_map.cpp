@@ -88,7 +88,7 @@ void paintCells(QPainter& painter, const QRect& box, const QImage& cells) {
   painter.drawImage(box, cells.scaled(box.size() * painter.device()->devicePixelRatio()));
 }
 
-HeatImage renderHeat(const TensorSlice& slice, QSize most, bool isDark) {
+HeatImage renderHeat(const TensorSlice& slice, QSize most, bool isDark, const TensorSlice& beside) {
   const QSize size(static_cast<int>(std::min<int64_t>(slice.columns(), most.width())),
                    static_cast<int>(std::min<int64_t>(slice.rows(), most.height())));
   HeatImage heat;
@@ -101,6 +101,7 @@ HeatImage renderHeat(const TensorSlice& slice, QSize most, bool isDark) {
       values.push_back(slice.at(row, column));
     }
   }
+  if (beside.rows() > 0 && beside.columns() > 0) extremeCell(beside, {0, 0}, {1, 1}, &finite);
   if (finite.low <= finite.high) heat.range = finite;
   heat.isSigned = (heat.range.low < 0 && heat.range.high > 0) || heat.range == Span{0, 0};
   const double reach = std::max(-heat.range.low, heat.range.high);
@@ -127,9 +128,16 @@ HeatMap::HeatMap(QWidget* parent) : Plot(parent), rendering_([this](const QStrin
   setMinimumHeight(80);
 }
 
-void HeatMap::setSlice(TensorSlice slice, HeatAxes axes) {
+void HeatMap::setSlice(TensorSlice slice, HeatAxes axes) { display(std::move(slice), {}, std::move(axes)); }
+
+void HeatMap::setSliceBeside(TensorSlice slice, TensorSlice beside) {
+  display(std::move(slice), std::move(beside), {});
+}
+
+void HeatMap::display(TensorSlice slice, TensorSlice beside, HeatAxes axes) {
   if (slice.rows() != slice_.rows() || slice.columns() != slice_.columns() || !isVisible()) heat_ = {};
   slice_ = std::move(slice);
+  beside_ = std::move(beside);
   axes_ = std::move(axes);
   labelRoom_ = {roomFor(axes_.rows), roomFor(axes_.columns)};
   renderAgain();
@@ -149,8 +157,8 @@ QRect HeatMap::mapRect() const {
 void HeatMap::renderAgain() {
   rendering_.cancel();
   if (!isVisible()) return;
-  rendering_.start([this, slice = slice_, size = mapRect().size(), isDark = colours().isDark] {
-    return [this, heat = renderHeat(slice, size, isDark)] {
+  rendering_.start([this, slice = slice_, beside = beside_, size = mapRect().size(), isDark = colours().isDark] {
+    return [this, heat = renderHeat(slice, size, isDark, beside)] {
       heat_ = heat;
       update();
     };

@@ -25,8 +25,8 @@ struct HeatImage {
   std::vector<Odd> odd;  ///< The pixels that hold a NaN or an infinity.
 };
 
-/// Reads every cell, so the UI thread does not call it.
-HeatImage renderHeat(const TensorSlice& slice, QSize most, bool isDark);
+/// Reads every cell, so the UI thread does not call it. The colours also span the values of `beside`.
+HeatImage renderHeat(const TensorSlice& slice, QSize most, bool isDark, const TensorSlice& beside = {});
 
 /// Draws it with sharp cells, on screen and in files.
 void paintCells(QPainter& painter, const QRect& box, const QImage& cells);
@@ -46,6 +46,8 @@ class HeatMap : public Plot {
  public:
   explicit HeatMap(QWidget* parent = nullptr);
   void setSlice(TensorSlice slice, HeatAxes axes = {});
+  /// As setSlice(), with the colour scale that a map of `beside` next to this slice would have.
+  void setSliceBeside(TensorSlice slice, TensorSlice beside);
   const HeatAxes& axes() const { return axes_; }
   const HeatImage& heat() const { return heat_; }
 
@@ -63,11 +65,13 @@ class HeatMap : public Plot {
   QRect mapRect() const;
   /// Row and column: of the most extreme cell, if the pixel holds several.
   std::optional<std::pair<int64_t, int64_t>> cellAt(const QPoint& point) const;
+  void display(TensorSlice slice, TensorSlice beside, HeatAxes axes);
   void renderAgain();
   void paintLabels(QPainter& painter) const;
   void paintLegend(QPainter& painter) const;
 
   TensorSlice slice_;
+  TensorSlice beside_;
   HeatAxes axes_;
   QSize labelRoom_{0, 0};  ///< Left of the map, and above it.
   HeatImage heat_;

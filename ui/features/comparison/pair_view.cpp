@@ -103,8 +103,9 @@ void PairView::setPair(const QString& title, const compare::Quantity& quantity, 
       columns_[2].tensor = difference;
       columns_[0].caption->setLine(otherName + " · " + shortName(before.dtype()));
       columns_[1].caption->setLine(tr("This run") + " · " + shortName(after.dtype()));
-      columns_[2].caption->setLine(tr("Difference · up to %1").arg(formatNumber(largest, 2)),
-                                   tr("This run minus the other. Each heat map has its own colour scale."));
+      columns_[2].caption->setLine(
+          tr("Difference · up to %1").arg(formatNumber(largest, 2)),
+          tr("This run minus the other. The two runs share a colour scale, and this has its own."));
       slices_->setShape(after.shape());
       note_->setText(after.count() == 0 ? tr("This tensor has no elements.") : "");
       showSlices();
@@ -116,11 +117,14 @@ void PairView::showSlices() {
   const bool hasTensors = columns_[0].tensor.defined();
   slices_->setVisible(hasTensors && slices_->hasChoice());
   views_->setEnabled(hasTensors);
-  for (const Column& column : columns_) {
-    const TensorSlice slice = hasTensors ? TensorSlice(column.tensor, slices_->indices()) : TensorSlice();
-    column.pages->setCurrentIndex(views_->current());
-    column.map->setSlice(slice);
-    column.values->setSlice(slice);
+  const auto sliceOf = [&](size_t i) {
+    return hasTensors ? TensorSlice(columns_[i].tensor, slices_->indices()) : TensorSlice();
+  };
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    const bool isRun = i < 2;
+    columns_[i].pages->setCurrentIndex(views_->current());
+    columns_[i].map->setSliceBeside(sliceOf(i), isRun ? sliceOf(1 - i) : TensorSlice());
+    columns_[i].values->setSlice(sliceOf(i));
   }
 }
 
