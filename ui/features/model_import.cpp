@@ -38,7 +38,7 @@ class ImportForm : public QFormLayout {
     addPathRow(tr("&Model"), source_, tr("Choose a model's folder…"), [this] {
       return QFileDialog::getExistingDirectory(parentWidget(), tr("Choose the folder that holds config.json"));
     });
-    addRow(QString(), wrappedLabel(tr("Code that comes with a model is never run."), Tone::Muted));
+    addRow(QString(), plainLabel(tr("Code that comes with a model is never run."), Tone::Muted));
     addRow(tr("&Export"), purpose_);
     addRow(tr("&Attention"), attention_);
     addRow(QString(), headless_);

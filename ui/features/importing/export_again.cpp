@@ -45,7 +45,8 @@ class SettingForm : public QFormLayout {
     addRow(wrappedLabel(introduction));
     addRow(tr("&Modules"), modules_);
     addRow(tr("&Argument"), argument_);
-    addRow(QString(), was_);
+    // Without a label beside it, a form measures wrapped text at no width.
+    addRow(new QLabel, was_);
     addRow(tr("&New value"), value_);
     connect(modules_, &QComboBox::editTextChanged, this, [this] {
       listArguments();
