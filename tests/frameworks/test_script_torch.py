@@ -295,3 +295,19 @@ def test_float32_takes_the_place_of_a_clamp_that_cannot_be_carried_over(tmp_path
     with script.apply(model):
         assert relative_error(as_array(model(x)), expected) < 2e-2
     assert "float32 takes their place in all of 1" in script.said
+
+
+def test_float32_is_widened_further_while_the_check_fails(tmp_path):
+    torch.manual_seed(0)
+    scaled = nn.Sequential(Lambda(lambda x: -(x * 1e6)), nn.LayerNorm(8))
+    model, x = between_layers(scaled), rows()
+    hookscope.export(model.eval(), tmp_path / "model.pt2", (x,))
+    smaller = hook("smaller", "pre", "op:mul", edit="args[1] = 1e3")
+    script = load_script(
+        {"model": "model.pt2", "precision": HALF, "hook": [smaller]}, tmp_path, "torch"
+    )
+    expected = as_array(model(x))
+    with script.apply(model):
+        assert relative_error(as_array(model(x)), expected) < 2e-2
+        assert (scaled[1].weight.dtype, model[2].weight.dtype) == (torch.float32, torch.float16)
+    assert "widened further" in script.said and "Verified" in script.said

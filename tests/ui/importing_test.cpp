@@ -1,5 +1,6 @@
 #include <QApplication>
 #include <QClipboard>
+#include <QComboBox>
 #include <QDialog>
 #include <QDir>
 #include <QMessageBox>
@@ -51,6 +52,8 @@ TEST_F(Generating, IsOfferedOnlyForADecodeStepAndShowsPyTorchsText) {
   EXPECT_EQ(textOf("generate-status"), "12 of 12 tokens");
   EXPECT_TRUE(find<QWidget>("steps-panel").isVisible());
   EXPECT_EQ(trace().callsOf(hooks().at(0).id), 12);
+  EXPECT_EQ(textOf("steps-summary"), "12 of 12 steps");
+  EXPECT_EQ(find<QComboBox>("measure").findText("Loss"), -1);
 
   click("generate-once");
   settle();
