@@ -159,6 +159,7 @@ TEST_F(Tutorials, ALearnerStepsForwardAndBackWithoutLosingUnsavedWork) {
 
 TEST_F(Tutorials, WhatIsRecordedPlaysAgain) {
   drop(writeSession("[[hook]]\nname = 'earlier'\nkind = 'pre'\nat = 'head'"));
+  click("Log₂");
   chooseFromPalette("record a tut");
   attach("blocks.1.mlp", "forward", "blocks.*.mlp");
   click("hook-scale");
@@ -179,10 +180,11 @@ TEST_F(Tutorials, WhatIsRecordedPlaysAgain) {
   typeIntoNextDialog(pathOf("mine.toml"));
   click("recording-save");
 
-  EXPECT_THAT(readFile(pathOf("mine.toml")), AllOf(HasSubstr(R"(open = "mine-start.hooks.toml")"),
-                                                   HasSubstr(R"(attach = "forward", all = "blocks.*.mlp")"),
-                                                   HasSubstr(R"(choose = "dtype", option = "float16")"),
-                                                   HasSubstr(R"("onlyLossy",)"), Not(HasSubstr("recording-"))));
+  EXPECT_THAT(
+      readFile(pathOf("mine.toml")),
+      AllOf(HasSubstr(R"(open = "mine-start.hooks.toml")"), HasSubstr(R"(attach = "forward", all = "blocks.*.mlp")"),
+            HasSubstr(R"(choose = "dtype", option = "float16")"), HasSubstr(R"("onlyLossy",)"),
+            HasSubstr(R"(click = "Log₂")"), Not(HasSubstr("recording-"))));
   Tutorial recorded = readTutorial(pathOf("mine.toml"));
   ASSERT_EQ(recorded.steps.size(), 2);
   EXPECT_EQ(recorded.steps[0].caption, "Halve \"every\" MLP.");

@@ -1,6 +1,7 @@
 #include "ui/tutorials/recorder.h"
 
 #include <QApplication>
+#include <QButtonGroup>
 #include <QComboBox>
 #include <QHeaderView>
 #include <QLineEdit>
@@ -37,6 +38,10 @@ MoveRecorder::MoveRecorder(Workspace& workspace, QWidget& window, QObject* paren
     if (tabs->currentIndex() > 0) noteUse(Verb::Panel, *tabs->currentWidget());
   }
   noteSelection();
+  for (const QToolButton* button : window_.findChildren<QToolButton*>()) {
+    const bool isDefault = button->group() && button->group()->checkedId() == 0;
+    if (button->isChecked() && !isDefault) noteUse(Verb::Click, *button);
+  }
   connect(&workspace_.view(), &ViewState::selectionChanged, this, &MoveRecorder::noteSelection);
   connect(&workspace_, &Workspace::sessionChanged, this, [this] {
     const Path& checkpoint = workspace_.session().checkpoint;

@@ -16,7 +16,7 @@ class MoveRecorder : public QObject {
   Q_OBJECT
 
  public:
-  /// The first moves bring a fresh window to this one's selection and tabs.
+  /// The first moves bring a fresh window to this one's tabs, selection and toggles.
   MoveRecorder(Workspace& workspace, QWidget& window, QObject* parent);
 
   const std::vector<Move>& moves() const { return moves_; }
