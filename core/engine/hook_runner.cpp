@@ -78,7 +78,7 @@ void HookRunner::addOtherRun(Scope& scope, const AttachedHook& attached, const F
   const auto fromOther = [&](const Tensor& own) {
     if (!own.defined() || own.isNumber()) return own;
     const std::string& name = (slot++)->name;
-    const Tensor other = attached.other->tensorAt(spec, attached.siteLabel, frame.place.call, name,
+    Tensor other = attached.other->tensorAt(spec, attached.siteLabel, frame.place.call, name,
                                                   [&] { stepper_.isDueAt(frame.depth); });
     // Another file of the model may give out fewer tensors here. Only reading a missing one is wrong.
     if (!other.defined()) return other;
