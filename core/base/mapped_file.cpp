@@ -126,7 +126,7 @@ void releaseMappedPages(const void* data, size_t bytes) {
 
 void willReadMapped(size_t bytes) {
   static std::atomic<size_t> sinceRelease{0};
-  if ((sinceRelease += bytes) <= memoryBudget() / 4) return;
+  if (sinceRelease.fetch_add(bytes) + bytes <= memoryBudget() / 4) return;
   releaseMappedPages(nullptr, SIZE_MAX);
   sinceRelease = bytes;
 }
