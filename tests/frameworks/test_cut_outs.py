@@ -17,6 +17,7 @@ from torch.nn import functional as F
 
 import application
 import paddle_cases
+from numeric_faults import Step
 
 SHAPE = (2, 4, 6, 6)
 X = np.random.default_rng(0).normal(size=SHAPE).astype(np.float16).astype(np.float32)
@@ -24,16 +25,7 @@ X = np.random.default_rng(0).normal(size=SHAPE).astype(np.float16).astype(np.flo
 HUGE = 1e8
 
 
-class Function(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x):
-        return self.function(x)
-
-
-class Overflowing(Function):
+class Overflowing(Step):
     def forward(self, x):
         return self.function(x) * HUGE
 
@@ -164,7 +156,7 @@ def hand_written_norm(x):
 @pytest.mark.parametrize("opset", [None, 11, 17])
 def test_norm_whose_square_overflows_gives_zeros_as_in_pytorch(opset, tmp_path):
     x = X * 1024
-    module = Function(hand_written_norm)
+    module = Step(hand_written_norm)
     model = tmp_path / "model.onnx" if opset else exported(module, tmp_path, x)
     if opset:
         options = {"input_names": ["x"], "opset_version": opset, "dynamo": False}
@@ -178,7 +170,7 @@ def test_norm_whose_square_overflows_gives_zeros_as_in_pytorch(opset, tmp_path):
 def test_weight_that_overflows_in_its_cast_is_kept_in_float32(tmp_path):
     linear = nn.Linear(6, 3)
     linear.weight.data[1, 2] = 1e5
-    report = Report(exported(Function(linear), tmp_path), policy="torch-cuda")
+    report = Report(exported(Step(linear), tmp_path), policy="torch-cuda")
     weights = [onnx.numpy_helper.to_array(t) for t in onnx.load(report.file).graph.initializer]
     assert any(1e5 in weight for weight in weights)
     (result,) = report.run().values()
@@ -189,7 +181,7 @@ def test_bfloat16_cancellation_is_reproduced(tmp_path):
     def cancelling(x):
         return (x + 300) - 300
 
-    report = Report(exported(Function(cancelling), tmp_path), dtype="bfloat16")
+    report = Report(exported(Step(cancelling), tmp_path), dtype="bfloat16")
     *_, last = report.run().values()
     np.testing.assert_array_equal(last, cancelling(torch.from_numpy(X).bfloat16()).float())
 

@@ -11,6 +11,7 @@ from torch import nn
 
 import hookscope
 from application import errors, input_file, relative_error, run_command, run_session
+from numeric_faults import Step
 from scripts import OPERANDS, as_array, hook, load_script, wrong_answers
 
 
@@ -179,15 +180,6 @@ def test_a_model_that_does_not_fit_is_left_as_it_was(tower):
     assert torch.equal(other.weight, weight) and not other._forward_pre_hooks
 
 
-class Lambda(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x):
-        return self.function(x)
-
-
 class Residual(nn.Module):
     def __init__(self, scale):
         super().__init__()
@@ -229,7 +221,7 @@ def between_layers(*middle):
 def tiny_weights():
     layer = nn.Linear(8, 8, bias=False)
     layer.weight.data *= 1e-7
-    return between_layers(layer, Lambda(lambda x: x * 1e7))
+    return between_layers(layer, Step(lambda x: x * 1e7))
 
 
 def rows():
@@ -243,7 +235,7 @@ def positions():
 HALF = {"policy": "cast-all", "dtype": "float16"}
 FAULTS = {
     "overflow across modules": (lambda: between_layers(Residual(2e3), nn.LayerNorm(8)), rows, HALF),
-    "flushed epsilon": (lambda: between_layers(Lambda(nn.functional.normalize)), rows, HALF),
+    "flushed epsilon": (lambda: between_layers(Step(nn.functional.normalize)), rows, HALF),
     "flushed weights": (tiny_weights, rows, HALF),
     "rounded input": (lambda: nn.Sequential(Rotary(), between_layers()), positions, HALF),
     "autocast": (
@@ -285,7 +277,7 @@ def test_a_diagnosed_fix_mends_the_eager_model(fault, tmp_path):
 
 def test_float32_takes_the_place_of_a_clamp_that_cannot_be_carried_over(tmp_path):
     torch.manual_seed(0)
-    model, x = between_layers(Lambda(nn.functional.normalize)), rows()
+    model, x = between_layers(Step(nn.functional.normalize)), rows()
     hookscope.export(model.eval(), tmp_path / "model.pt2", (x,))
     clamp = hook("floor", "pre", "op:clamp_min", with_kwargs=True, edit="kwargs['min'] = 1e-4")
     script = load_script(
@@ -299,7 +291,7 @@ def test_float32_takes_the_place_of_a_clamp_that_cannot_be_carried_over(tmp_path
 
 def test_float32_is_widened_further_while_the_check_fails(tmp_path):
     torch.manual_seed(0)
-    scaled = nn.Sequential(Lambda(lambda x: -(x * 1e6)), nn.LayerNorm(8))
+    scaled = nn.Sequential(Step(lambda x: -(x * 1e6)), nn.LayerNorm(8))
     model, x = between_layers(scaled), rows()
     hookscope.export(model.eval(), tmp_path / "model.pt2", (x,))
     smaller = hook("smaller", "pre", "op:mul", edit="args[1] = 1e3")
