@@ -3,28 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/formats/json_text.h"
+
 namespace hookscope::live {
 namespace {
 
-constexpr int kDeepestJson = 200;
 constexpr size_t kMostAxes = 64;
-
-/// Before parsing, since trees are then read by recursion.
-void checkDepth(std::string_view text) {
-  int depth = 0;
-  bool isInString = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') {
-      isInString = !isInString;
-    } else if (isInString) {
-      i += c == '\\';
-    } else {
-      depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-      if (depth > kDeepestJson) fail("it is nested more than {} deep", kDeepestJson);
-    }
-  }
-}
 
 bool isCount(const Json& value, int64_t most) {
   return value.is_number_unsigned() && most >= 0 && value.get<uint64_t>() <= static_cast<uint64_t>(most);
@@ -33,7 +17,7 @@ bool isCount(const Json& value, int64_t most) {
 }  // namespace
 
 Json parseJson(std::string_view text) {
-  checkDepth(text);
+  checkJsonLimits(text);
   Json json = Json::parse(text, nullptr, false);
   if (json.is_discarded()) fail("it is not valid JSON");
   return json;

@@ -70,7 +70,7 @@ JobHistory::JobHistory(Path source, HistoryBudget budget) : source_(std::move(so
 void JobHistory::add(const Frame& frame, KeptFrame kept) {
   static const SiteTree none;
   Message message = decode(frame, model_ ? model_->sites() : none);
-  if (auto* hello = std::get_if<Hello>(&message.body)) return greet(message.rank, std::move(*hello));
+  if (const auto* hello = std::get_if<Hello>(&message.body)) return greet(message.rank, *hello);
   if (const auto* refusal = std::get_if<Refusal>(&message.body))
     fail("the job refused a command: {}", refusal->message);
   if (message.body.index() == 0 || strangers_.contains(message.rank)) return;
@@ -112,7 +112,7 @@ void JobHistory::add(const Frame& frame, KeptFrame kept) {
   }
 }
 
-void JobHistory::greet(int number, Hello hello) {
+void JobHistory::greet(int number, const Hello& hello) {
   if (ranks_.size() + strangers_.size() == kMostRanks) fail("more than {} ranks cannot be shown", kMostRanks);
   if (!model_) {
     info_ = hello.job;

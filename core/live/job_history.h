@@ -44,7 +44,7 @@ class JobHistory {
     double usualGradientNorm = 0;
   };
 
-  void greet(int number, Hello hello);
+  void greet(int number, const Hello& hello);
   void addStep(Rank& rank, const StepReport& report, KeptFrame kept);
   void setFault(Rank& rank, const Fault& fault);
   void addNote(const std::string& text);

@@ -135,9 +135,10 @@ void warnOfLostGradient(const Study& study, std::vector<Finding>& warnings) {
     if (flow.lost < kMuch) continue;
     warnings.push_back(
         warningAt(study, profile, i, Phase::Backward, "gradient-underflow",
-                  fmt::format("At {} the gradient is at most {}, and {} of it is lost in 16 bits. Keep the gradients, "
-                              "and a loss scale is tried.",
-                              nameOf(study, profile.calls[i]), number(flow.lostPeak), percent(flow.lost))));
+                  fmt::format("The gradient that {} {} is at most {}, and {} of it is lost in 16 bits. A larger loss "
+                              "scale usually mends that. To have one found and verified, name gradients in `keep`.",
+                              flow.isOfLoss ? "the loss hands to" : "comes back from", nameOf(study, profile.calls[i]),
+                              number(flow.lostPeak), percent(flow.lost))));
     return;
   }
 }

@@ -56,6 +56,7 @@ class GraphEdit {
   /// It in that dtype, if it is a float. Each cast is made once, in the graph that has the tensor, so outside any loop
   /// that only reads it. A cast takes the module of its first `reader`.
   static const Held& as(const Held& held, std::optional<DType> dtype, const NodeProto* reader = nullptr);
+  static const Held& as(const Held&& held, std::optional<DType> dtype, const NodeProto* reader = nullptr) = delete;
   bool isReadUncast(const Held& held) const { return readUncast_.contains(&held); }
 
   const Held& output(size_t position) const { return find(graph_.outputs[position].name); }

@@ -240,7 +240,7 @@ Name attention(Writer& w) {
   const int64_t stepAxis = stepsComeFirst ? 1 : -2;
   const Tensor query = a.input(0);
   const auto byHead = [&](size_t position) {
-    const Name x = stepsComeFirst ? transposed(w, w.input(position), {0, 2, 1, 3}) : w.input(position);
+    Name x = stepsComeFirst ? transposed(w, w.input(position), {0, 2, 1, 3}) : w.input(position);
     if (query.rank() < 3 || a.input(position).size(headAxis) == query.size(headAxis)) return x;
     Ints shared = axesFrom(0, query.size(headAxis));
     for (int64_t& head : shared) head = head * a.input(position).size(headAxis) / query.size(headAxis);

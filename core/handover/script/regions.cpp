@@ -70,12 +70,11 @@ void Regions::follow(const PrecisionOverride& wanted, Widenings& widenings) {
   std::set<std::string> widened;
   for (const SiteMatch& match : matchSites(sites_, wanted.at, true)) {
     const SiteId module = moduleOf(sites_, match.site);
-    if (module == match.site) {
-      cover(module, wanted.dtype);
-    } else if (isLowPrecision(wanted.dtype) && dtypes_[module] == DType::Float32) {
+    const bool isWhole = module == match.site;
+    if (!isWhole && isLowPrecision(wanted.dtype) && dtypes_[module] == DType::Float32) {
       notes_.push_back(fmt::format("{} is not lowered to {}: the rest of {} is to be float32.", match.label,
                                    nameOf(wanted.dtype), sites_[module].name));
-    } else if (opsUnder_[module] == 1) {
+    } else if (isWhole || opsUnder_[module] == 1) {
       cover(module, wanted.dtype);
     } else {
       widened.insert(widenTo(module, wanted.dtype));

@@ -13,13 +13,13 @@ from hookscope.pytorch import examples, structure
 Past = list[dict[str, torch.Tensor]]
 
 
-class KeyValueCache(cache_utils.DynamicCache, structure.SideChannel):
+class KeyValueCache(cache_utils.DynamicCache, structure.SideChannel):  # type: ignore[misc]
     """Keeps every position in every layer: a sliding window is then the mask's doing alone."""
 
     def __init__(self, past: Past) -> None:
         super().__init__()
         for entry in past:
-            layer: Any = cache_utils.DynamicLayer()  # type: ignore[no-untyped-call]
+            layer: Any = cache_utils.DynamicLayer()
             layer.keys, layer.values, layer.is_initialized = entry["key"], entry["value"], True
             layer.dtype, layer.device = layer.keys.dtype, layer.keys.device
             self.layers.append(layer)
@@ -70,7 +70,7 @@ def make_step(model: Any) -> None:
     vars(model)["forward"] = types.MethodType(step, model)
 
 
-class _TwoCaches(cache_utils.EncoderDecoderCache, structure.SideChannel):
+class _TwoCaches(cache_utils.EncoderDecoderCache, structure.SideChannel):  # type: ignore[misc]
     """The second, for attention to the encoder, starts empty at each step."""
 
 
