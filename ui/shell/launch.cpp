@@ -10,6 +10,7 @@
 #include <QThreadPool>
 #include <algorithm>
 
+#include "core/session/fingerprint.h"
 #include "ui/models/job_text.h"
 #include "ui/models/notices.h"
 #include "ui/shell/main_window.h"
@@ -57,6 +58,9 @@ std::string summaryOf(Workspace& workspace) {
   const Trace& trace = *workspace.view().trace();
   QStringList parts{toQt(workspace.session().model.filename().string()),
                     formatCount(std::ssize(workspace.session().hooks), "hook")};
+  if (fingerprintsDiffer(workspace.session().fingerprint, workspace.fingerprint())) {
+    parts << "the model has changed since the session was saved";
+  }
   if (trace.result()) parts << describe(*trace.result());
   if (workspace.agreement()) parts << describe(*workspace.agreement());
   return parts.join(" · ").toStdString();
