@@ -222,6 +222,11 @@ void TensorView::load() {
 
 void TensorView::display(Shown shown) {
   slowLoad_.stop();
+  // A place in one tensor means nothing in one of another shape.
+  if (shown_.values.defined() && shown.values.defined() && shown_.values.shape() != shown.values.shape()) {
+    table_->scrollTo(values_->index(0, 0));
+    table_->selectionModel()->clear();
+  }
   shown_ = std::move(shown);
   showStatistics(shown_.statistics);
   save_->setEnabled(shown_.values.defined());
