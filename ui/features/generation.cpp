@@ -168,7 +168,7 @@ class GenerationPanel : public QWidget {
 
   QString statusOf(const Trace& trace, const GenerateSpec& spec) const {
     const int64_t done = std::ssize(trace.steps());
-    const QString count = tr("%1 of %2").arg(formatCount(done), formatCount(spec.tokens, "token"));
+    QString count = tr("%1 of %2").arg(formatCount(done), formatCount(spec.tokens, "token"));
     if (trace.currentPause()) return tr("%1, paused").arg(count);
     if (trace.failure()) return tr("%1, then the run failed").arg(count);
     if (!trace.result()) return isGenerating() ? count : tr("%1, stopped").arg(count);

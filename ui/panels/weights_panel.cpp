@@ -200,7 +200,7 @@ void WeightsPanel::fitColumns() {
     leastNameWidth = std::max(leastNameWidth, fontMetrics().horizontalAdvance(row.key.value_or(row.name)) + 16);
   }
   leastNameWidth = std::min(leastNameWidth, kMostNameWidth);
-  constexpr std::array kWidths{0, 76, 48, 68, 46, 56, 56, 62, 56};
+  constexpr std::array kWidths{0, 76, 48, 68, 46, 64, 64, 68, 62};
   const bool hasKeys = std::ranges::any_of(model_->rows(), [](const WeightRow& row) { return row.key != row.name; });
   int spare = width() - 12;
   for (int column = WeightModel::Dimensions; column < WeightModel::Key; ++column) {

@@ -29,9 +29,13 @@ QString nameOfFile(const Path& file) { return toQt(file.filename().string()); }
 
 bool isBundled(const Path& file) {
   std::error_code ignored;
-  bool isSame = false;
-  errorOf([&] { isSame = std::filesystem::equivalent(file.parent_path(), bundledExample().parent_path(), ignored); });
-  return isSame;
+  bool isWithin = false;
+  errorOf([&] {
+    const Path inside =
+        weakly_canonical(file, ignored).lexically_relative(weakly_canonical(bundledFile("examples"), ignored));
+    isWithin = !inside.empty() && *inside.begin() != "..";
+  });
+  return isWithin;
 }
 
 int ask(QWidget* window, const QString& question, QMessageBox::StandardButtons buttons,

@@ -113,6 +113,7 @@ void ChartFrame::paintXAxis(QPainter& painter) const {
 void ChartFrame::paintGuides(QPainter& painter) const {
   QStringList above;
   QStringList below;
+  constexpr double kMarkerRow = 12;
   double labelBottom = -1;
   const auto paintLabel = [&](double top, const QString& label, const QColor& colour) {
     const double width = painter.fontMetrics().horizontalAdvance(label) + 6;
@@ -132,7 +133,8 @@ void ChartFrame::paintGuides(QPainter& painter) const {
     painter.setPen(QPen(withAlpha(guide.colour, 0.75), 1, Qt::DashLine));
     painter.drawLine(QLineF(plot.left(), pixel, plot.right(), pixel));
     const double top = pixel - kLabelHeight + 1;
-    paintLabel(top > labelBottom && top >= plot.top() ? top : pixel + 1, guide.label, guide.colour);
+    paintLabel(top > labelBottom && top >= plot.top() + (data.markers.empty() ? 0 : kMarkerRow) ? top : pixel + 1,
+               guide.label, guide.colour);
   }
   if (!above.empty()) paintLabel(plot.top(), "↑ " + above.join(" · "), colours().muted);
   if (!below.empty()) paintLabel(plot.bottom() - kLabelHeight, "↓ " + below.join(" · "), colours().muted);

@@ -111,6 +111,7 @@ void OutputView::rank(const TensorRecord& output) {
   offer(*row_, layout.rows);
   offer(*position_, layout.positions);
   std::vector<Kept> inputs;
+  inputs.reserve(context().structure().sources.size());
   for (int source = 0; source < std::ssize(context().structure().sources); ++source) {
     inputs.push_back(context().inputOf(source));
   }
