@@ -26,5 +26,11 @@ add_executable(live_window_tests live_window/real_jobs_test.cpp ui/main.cpp ui/w
 target_compile_options(live_window_tests PRIVATE -O0)
 target_link_libraries(live_window_tests PRIVATE GTest::gmock hookscope_ui Qt6::Test Qt6::Charts)
 
+# tests/bench/speed starts it.
+hookscope_sources(sources bench/window)
+add_executable(window_bench ${sources})
+target_compile_options(window_bench PRIVATE -O0)
+target_link_libraries(window_bench PRIVATE hookscope_ui Qt6::Test)
+
 target_compile_definitions(app_tests PRIVATE HOOKSCOPE_BINARY="$<TARGET_FILE:hookscope>")
 add_dependencies(app_tests hookscope)

@@ -1,11 +1,97 @@
 #include "core/graph/builder.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <list>
+#include <optional>
 
 #include "core/graph/bind_calls.h"
 
 namespace hookscope {
+namespace {
+
+/// The main region's steps, among which calls without ops find their places without a walk from the start.
+class StepList {
+ public:
+  struct Entry {
+    Step step;
+    size_t position = 0;  ///< Among the steps of the file; an inserted one has that of the step before it.
+    CallId open = kNone;  ///< The innermost call after the step.
+  };
+  using Place = std::list<Entry>::iterator;
+
+  StepList(const Graph& graph, const std::vector<std::string>& callPaths) : graph_(graph), paths_(callPaths) {
+    std::vector<CallId> open{kNone};
+    for (const Step& step : graph.main.steps) {
+      if (step.kind == Step::Kind::Enter) open.push_back(step.index);
+      if (step.kind == Step::Kind::Leave) open.pop_back();
+      places_.push_back(add(entries_.end(), {step, places_.size(), open.back()}));
+    }
+  }
+
+  /// Nothing marks where such a call stood, so it goes to the first place in its parent where its tensors exist,
+  /// after the module's earlier calls. Gives the step before it.
+  std::optional<Place> placeFor(const CallSignature& signature) {
+    const std::string parent = parentOf(signature.path);
+    size_t start = firstEnters_.at(parent);
+    bool isComputed = true;
+    for (const Operand* part : {&signature.args, &signature.kwargs, &signature.result}) {
+      part->forEachLeaf([&](ValueId value) {
+        const NodeId producer = graph_.values[value].producer;
+        if (runs_.contains(producer)) start = std::max(start, runs_.at(producer));
+        isComputed = isComputed && (producer == kNone || runs_.contains(producer));
+      });
+    }
+    if (!isComputed) return std::nullopt;
+    const auto earlier = lastLeaves_.find(signature.path);
+    const bool followsEarlier = earlier != lastLeaves_.end() && earlier->second->position >= start;
+    for (auto place = followsEarlier ? earlier->second : places_[start]; place->open != kNone; ++place) {
+      if (paths_[place->open] == parent) return place;
+    }
+    return std::nullopt;
+  }
+
+  void insertCall(Place before, CallId call) {
+    const auto next = std::next(before);
+    add(next, {{Step::Kind::Enter, call}, before->position, call});
+    add(next, {{Step::Kind::Leave, call}, before->position, before->open});
+  }
+
+  std::vector<Step> all() const {
+    std::vector<Step> steps;
+    steps.reserve(entries_.size());
+    for (const Entry& entry : entries_) steps.push_back(entry.step);
+    return steps;
+  }
+
+ private:
+  Place add(Place next, const Entry& entry) {
+    const auto place = entries_.insert(next, entry);
+    const Step step = entry.step;
+    if (step.kind == Step::Kind::Run) runs_[step.index] = entry.position;
+    if (step.kind == Step::Kind::Enter) firstEnters_.try_emplace(paths_[step.index], entry.position);
+    if (step.kind == Step::Kind::Leave) lastLeaves_[paths_[step.index]] = place;
+    return place;
+  }
+
+  /// The innermost module around it that is called.
+  std::string parentOf(std::string path) const {
+    do {
+      const size_t dot = path.rfind('.');
+      path.resize(dot == std::string::npos ? 0 : dot);
+    } while (!firstEnters_.contains(path));
+    return path;
+  }
+
+  const Graph& graph_;
+  const std::vector<std::string>& paths_;
+  std::list<Entry> entries_;
+  std::vector<Place> places_;
+  std::unordered_map<NodeId, size_t> runs_;
+  std::unordered_map<std::string, size_t> firstEnters_;
+  std::unordered_map<std::string, Place> lastLeaves_;
+};
+
+}  // namespace
 
 ValueId GraphBuilder::addValue(Value value) {
   graph_.values.push_back(std::move(value));
@@ -58,11 +144,7 @@ void GraphBuilder::nestCalls() {
   std::vector<Step>& steps = graph_.main.steps;
   steps.insert(steps.begin(), {Step::Kind::Enter, root});
   steps.push_back({Step::Kind::Leave, root});
-  std::vector<std::string> keys;
-  keys.reserve(unusedSignatures_.size());
-  for (const auto& [key, signature] : unusedSignatures_) keys.push_back(key);
-  std::ranges::stable_sort(keys, {}, &std::string::size);  // So that `a@2` comes before `a@10`.
-  for (const std::string& key : keys) insertCallWithoutOps(key);
+  if (!unusedSignatures_.empty()) insertCallsWithoutOps();
 }
 
 void GraphBuilder::nestRegion(Region& region, const std::vector<CallScope>& around) {
@@ -96,36 +178,18 @@ void GraphBuilder::nestRegion(Region& region, const std::vector<CallScope>& arou
   region.steps = std::move(steps);
 }
 
-// Nothing marks where such a call stood, so it goes to the first place in its parent where its tensors exist,
-// after the module's earlier calls.
-void GraphBuilder::insertCallWithoutOps(const std::string& key) {
-  const CallSignature signature = unusedSignatures_.at(key);
-  std::unordered_set<NodeId> awaited;
-  for (const Operand* part : {&signature.args, &signature.kwargs, &signature.result}) {
-    part->forEachLeaf([&](ValueId value) { awaited.insert(graph_.values[value].producer); });
-  }
-  awaited.erase(kNone);
-  std::string parent;
-  for (const std::string& path : callPaths_) {
-    if (path.size() > parent.size() && signature.path.starts_with(path + ".")) parent = path;
-  }
+void GraphBuilder::insertCallsWithoutOps() {
+  std::vector<std::string> keys;
+  keys.reserve(unusedSignatures_.size());
+  for (const auto& [key, signature] : unusedSignatures_) keys.push_back(key);
+  std::ranges::stable_sort(keys, {}, &std::string::size);  // So that `a@2` comes before `a@10`.
 
-  std::vector<Step>& steps = graph_.main.steps;
-  std::vector<CallId> open;
-  auto earlierCalls = std::ranges::count(callPaths_, signature.path);
-  for (auto step = steps.begin(); step + 1 != steps.end(); ++step) {
-    if (step->kind == Step::Kind::Run) awaited.erase(step->index);
-    if (step->kind == Step::Kind::Enter) open.push_back(step->index);
-    if (step->kind == Step::Kind::Leave) {
-      open.pop_back();
-      if (callPaths_[step->index] == signature.path) --earlierCalls;
-    }
-    if (awaited.empty() && earlierCalls == 0 && callPaths_[open.back()] == parent) {
-      const CallId call = addCall({key, signature.path});
-      steps.insert(step + 1, {{Step::Kind::Enter, call}, {Step::Kind::Leave, call}});
-      return;
-    }
+  StepList steps(graph_, callPaths_);
+  for (const std::string& key : keys) {
+    const CallSignature& signature = unusedSignatures_.at(key);
+    if (const auto place = steps.placeFor(signature)) steps.insertCall(*place, addCall({key, signature.path}));
   }
+  graph_.main.steps = steps.all();
 }
 
 Graph GraphBuilder::finish() {

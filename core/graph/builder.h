@@ -57,7 +57,7 @@ class GraphBuilder {
  private:
   void nestRegion(Region& region, const std::vector<CallScope>& around);
   CallId addCall(const CallScope& scope);
-  void insertCallWithoutOps(const std::string& key);
+  void insertCallsWithoutOps();
   SiteTree makeSites();
 
   Graph graph_;

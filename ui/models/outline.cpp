@@ -3,6 +3,7 @@
 #include <QStringList>
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "ui/theme/format.h"
 
@@ -13,6 +14,9 @@ constexpr size_t kShortestGroup = 5;
 // A block's own ops are what one opens it to see.
 constexpr size_t kShortestGroupInBlock = 24;
 constexpr size_t kFewestFoldedConstants = 2;
+constexpr size_t kMostSiblings = 200;
+constexpr size_t kSmallestPart = 100;
+constexpr size_t kMostParts = 30;
 
 bool isIndex(const QString& label) {
   return !label.isEmpty() && std::all_of(label.begin(), label.end(), [](QChar c) { return c.isDigit(); });
@@ -23,7 +27,7 @@ QString labelOf(const SiteTree& sites, const Site& site) {
   const std::string& outer = sites[site.parent].name;
   const bool isPrefixed = site.name.size() > outer.size() + 1 && site.name.starts_with(outer) &&
                           (site.name[outer.size()] == '.' || site.name[outer.size()] == '/');
-  return toQt(isPrefixed ? site.name.substr(outer.size() + 1) : site.name);
+  return toQt(std::string_view(site.name).substr(isPrefixed ? outer.size() + 1 : 0));
 }
 
 QString shapeOf(const Value& value) {
@@ -39,17 +43,22 @@ QString shapeOf(const Value& value) {
 
 }  // namespace
 
-Outline::Outline(std::shared_ptr<const SiteTree> sites, const Graph* graph)
-    : sites_(std::move(sites)), items_(sites_->size()) {
+Outline::Outline(std::shared_ptr<const Model> model)
+    : model_(std::move(model)), siteCount_(static_cast<ItemId>(sites().size())) {
+  items_.reserve(siteCount_ + siteCount_ / 2);
+  items_.resize(siteCount_);
   for (SiteId site = 0; isSite(site); ++site) {
-    const std::vector<SiteId>& children = (*sites_)[site].children;
+    const std::vector<SiteId>& children = sites()[site].children;
     const auto isModule = [this](SiteId other) { return is(other, SiteKind::Module); };
-    items_[site].label = labelOf(*sites_, (*sites_)[site]);
+    items_[site].label = labelOf(sites(), sites()[site]);
     items_[site].isLeafModule = isModule(site) && runsItself(site) && std::ranges::none_of(children, isModule);
   }
   findBlocks();
   for (SiteId site = 0; isSite(site); ++site) arrangeChildren(site);
-  if (graph) declare(*graph);
+  for (ItemId item = size() - 1; item >= 0; --item) {
+    if (items_[item].children.size() > kMostSiblings && !is(item, SiteKind::Op)) divideChildren(item);
+  }
+  declare(model_->graph);
 }
 
 void Outline::arrangeChildren(SiteId site) {
@@ -89,6 +98,52 @@ void Outline::arrangeChildren(SiteId site) {
   }
 }
 
+void Outline::divideChildren(ItemId parent) {
+  const std::vector<ItemId> all = std::exchange(items_[parent].children, {});
+  // Inputs and weights come first, and are kept apart from what runs.
+  const auto kindOf = [this](ItemId item) {
+    while (!isSite(item)) item = items_[item].children.front();
+    return isWeight(item) ? ValueRole::Parameter : sites()[item].role;
+  };
+  for (auto first = all.begin(); first != all.end();) {
+    const auto end = std::find_if(first, all.end(), [&](ItemId item) { return kindOf(item) != kindOf(*first); });
+    const std::vector<ItemId> parts =
+        end - first > kMostSiblings ? divide(parent, {first, end}, 1) : std::vector(first, end);
+    items_[parent].children.insert(items_[parent].children.end(), parts.begin(), parts.end());
+    first = end;
+  }
+}
+
+std::vector<ItemId> Outline::divide(ItemId parent, std::span<const ItemId> run, size_t firstNumber) {
+  if (run.size() <= kSmallestPart) {
+    for (const ItemId item : run) items_[item].parent = parent;
+    return {run.begin(), run.end()};
+  }
+  size_t length = kSmallestPart;
+  while (length * kMostParts < run.size()) length *= 10;
+  std::vector<ItemId> groups;
+  for (size_t first = 0; first < run.size(); first += length) {
+    const std::span<const ItemId> part = run.subspan(first, std::min(length, run.size() - first));
+    const ItemId group = groups.emplace_back(size());
+    items_.push_back({.parent = parent, .label = labelOfPart(part, firstNumber + first)});
+    std::vector<ItemId> children = divide(group, part, firstNumber + first);
+    items_[group].children = std::move(children);
+  }
+  return groups;
+}
+
+QString Outline::labelOfPart(std::span<const ItemId> part, size_t firstNumber) const {
+  const QString& first = items_[part.front()].label;
+  const QString& last = items_[part.back()].label;
+  if (is(part.front(), SiteKind::Module) && isIndex(first) && isIndex(last)) return first + u'–' + last;
+  const auto areAll = [&](SiteKind kind) {
+    return std::ranges::all_of(part, [&](ItemId item) { return is(item, kind); });
+  };
+  const QString noun = areAll(SiteKind::Op) ? "ops" : (areAll(SiteKind::Value) ? "tensors" : "parts");
+  const auto number = static_cast<int64_t>(firstNumber);
+  return noun + ' ' + formatCount(number) + u'–' + formatCount(number + std::ssize(part) - 1);
+}
+
 void Outline::findBlocks() {
   // A stack is a numbered list of modules that hold modules themselves.
   std::vector<bool> holdsStack(sites().size());
@@ -105,12 +160,7 @@ void Outline::findBlocks() {
 
 void Outline::declare(const Graph& graph) {
   const auto give = [&](SiteId site, ValueId id) {
-    if (site == kNoSite || id == kNone || items_[site].value != kNone) return;
-    const Value& value = graph.values[id];
-    items_[site].value = id;
-    if (value.isNumber) return;
-    items_[site].declaredDType = value.dtype;
-    items_[site].declaredShape = shapeOf(value);
+    if (site != kNoSite && items_[site].value == kNone) items_[site].value = id;
   };
   for (ValueId value = 0; value < static_cast<ValueId>(graph.values.size()); ++value) {
     give(graph.values[value].site, value);
@@ -121,6 +171,13 @@ void Outline::declare(const Graph& graph) {
   }
   for (const ModuleCall& call : graph.calls) call.result.forEachLeaf([&](ValueId value) { give(call.site, value); });
 }
+
+const Value* Outline::declared(ItemId item) const {
+  const Value* value = items_[item].value == kNone ? nullptr : &model_->graph.values[items_[item].value];
+  return value && !value->isNumber ? value : nullptr;
+}
+
+QString Outline::declaredShape(ItemId item) const { return declared(item) ? shapeOf(*declared(item)) : QString(); }
 
 bool Outline::isWeight(ItemId item) const {
   return is(item, SiteKind::Value) && sites()[item].role != ValueRole::Computed &&
@@ -133,9 +190,9 @@ bool Outline::holds(ItemId ancestor, ItemId item) const {
 }
 
 QString Outline::title(ItemId item) const {
-  const Item& entry = items_[item];
-  return isIndex(entry.label) && entry.parent > kRootSite ? items_[entry.parent].label + '.' + entry.label
-                                                          : entry.label;
+  const QString& label = items_[item].label;
+  const SiteId outer = isSite(item) ? sites()[item].parent : kNoSite;
+  return isIndex(label) && outer > kRootSite ? items_[outer].label + '.' + label : label;
 }
 
 QString Outline::fullName(ItemId item) const {
@@ -143,8 +200,13 @@ QString Outline::fullName(ItemId item) const {
 }
 
 QString Outline::kindText(ItemId item) const {
-  if (!isSite(item))
-    return items_[items_[item].children.front()].label + " … " + items_[items_[item].children.back()].label;
+  if (!isSite(item)) {
+    ItemId first = item;
+    ItemId last = item;
+    while (!isSite(first)) first = items_[first].children.front();
+    while (!isSite(last)) last = items_[last].children.back();
+    return title(first) + " … " + title(last);
+  }
   if (item == kRootSite) return "the whole model";
   constexpr std::array kRoles{"value", "input", "parameter", "buffer", "constant"};
   const Site& site = sites()[item];

@@ -2,18 +2,19 @@
 
 #include <QString>
 #include <memory>
-#include <optional>
+#include <span>
 #include <vector>
 
-#include "core/graph/graph.h"
+#include "core/graph/model.h"
 
 namespace hookscope::ui {
 
-/// A site's id; or, past the last site, a group of ops or constants.
+/// A site's id; or, past the last site, a group.
 using ItemId = int32_t;
 
 /// The sites as the tree and the graph arrange them. A long run of loose ops between modules, such as the one
 /// that builds an attention mask, folds into a group, as do constants. An op's only value is shown as the op.
+/// Hundreds of siblings fold into nested groups, so that no view has to lay out more than a few hundred at once.
 class Outline {
  public:
   struct Item {
@@ -26,24 +27,24 @@ class Outline {
     bool isMerged = false;  ///< A value that its op stands for.
     bool isUnknown = false;
     ValueId value = kNone;  ///< The value itself, or the first that the site gives out.
-    std::optional<DType> declaredDType;
-    QString declaredShape;
   };
 
-  /// `graph` is null for a source that has none.
-  Outline(std::shared_ptr<const SiteTree> sites, const Graph* graph);
+  explicit Outline(std::shared_ptr<const Model> model);
 
-  const SiteTree& sites() const { return *sites_; }
+  const SiteTree& sites() const { return model_->sites(); }
   int size() const { return static_cast<int>(items_.size()); }
   const Item& operator[](ItemId item) const { return items_[item]; }
 
-  bool isSite(ItemId item) const { return item >= 0 && item < static_cast<ItemId>(sites_->size()); }
+  bool isSite(ItemId item) const { return item >= 0 && item < siteCount_; }
   bool is(ItemId item, SiteKind kind) const { return isSite(item) && sites()[item].kind == kind; }
   /// False for groups and for modules such as a ModuleList.
   bool runsItself(ItemId item) const { return isSite(item) && sites()[item].isCalled; }
   bool isWeight(ItemId item) const;
   bool holds(ItemId ancestor, ItemId item) const;
   ItemId shownAs(SiteId site) const { return items_[site].isMerged ? items_[site].parent : site; }
+  /// The tensor that the item is or first gives out, as the file declares it; or null.
+  const Value* declared(ItemId item) const;
+  QString declaredShape(ItemId item) const;
   /// Its label, with its parent's if that is a bare number: `layer.3`.
   QString title(ItemId item) const;
   /// The whole name, as `at` spells it; the model's class for the root.
@@ -53,10 +54,14 @@ class Outline {
 
  private:
   void arrangeChildren(SiteId site);
+  void divideChildren(ItemId parent);
+  std::vector<ItemId> divide(ItemId parent, std::span<const ItemId> run, size_t firstNumber);
+  QString labelOfPart(std::span<const ItemId> part, size_t firstNumber) const;
   void findBlocks();
   void declare(const Graph& graph);
 
-  std::shared_ptr<const SiteTree> sites_;
+  std::shared_ptr<const Model> model_;
+  ItemId siteCount_;
   std::vector<Item> items_;
 };
 

@@ -2,10 +2,23 @@
 
 #include <QStringList>
 #include <algorithm>
+#include <utility>
 
+#include "ui/state/discard.h"
 #include "ui/theme/format.h"
 
 namespace hookscope::ui {
+namespace {
+
+/// An empty one if the map has none.
+template <class Map>
+const typename Map::mapped_type& entryOf(const Map& map, typename Map::key_type key) {
+  static const typename Map::mapped_type none;
+  const auto found = map.find(key);
+  return found == map.end() ? none : found->second;
+}
+
+}  // namespace
 
 const CallEvent* findCall(const Trace& trace, SiteId site, int call) {
   const auto& calls = trace.at(site).calls;
@@ -36,24 +49,32 @@ Overview::Overview(ViewState& state) : QObject(&state), state_(state) {
 }
 
 void Overview::readModel() {
-  const Graph& graph = state_.model()->graph;
-  outline_ = std::make_shared<Outline>(graph.sites, &graph);
+  auto old = std::exchange(outline_, std::make_shared<Outline>(state_.model()));
   facts_.assign(outline_->size(), {});
-  hooks_.assign(outline_->size(), {});
-  earlier_.assign(outline_->size(), {});
+  hooks_.clear();
+  earlier_.clear();
+  unknownOps_.clear();
+  for (SiteId site = 0; outline_->isSite(site); ++site) {
+    if ((*outline_)[site].isUnknown) unknownOps_.push_back(site);
+  }
+  traceRead_ = nullptr;
+  discard(std::exchange(read_, {}));
   emit outlineChanged();
+  discard(std::move(old));
   restart();
   readHooks();
 }
 
 void Overview::restart() {
   const bool isNextStep = std::exchange(traceRead_, state_.trace()) == state_.trace();
-  for (ItemId item = 0; item < outline_->size(); ++item) earlier_[item] = isNextStep ? summary(item) : Summary();
+  // A trace without steps has not moved on to another.
+  earlier_.resize(isNextStep && !state_.trace()->steps().empty() ? outline_->size() : 0);
+  for (ItemId item = 0; item < std::ssize(earlier_); ++item) {
+    if (facts_[item].output) earlier_[item] = summary(item);
+  }
   facts_.assign(outline_->size(), {});
   read_ = {};
-  for (SiteId site = 0; outline_->isSite(site); ++site) {
-    if ((*outline_)[site].isUnknown) note(site, {Mark::Unknown, "Hookscope cannot run " + outline_->kindText(site)});
-  }
+  for (const SiteId site : unknownOps_) note(site, {Mark::Unknown, "Hookscope cannot run " + outline_->kindText(site)});
   readEvents();
 }
 
@@ -135,14 +156,16 @@ void Overview::note(SiteId site, Trouble trouble) {
   const auto keepFirstAlarm = [&](Trouble& kept) {
     if (!kept.isAlarm() && trouble.mark > kept.mark) kept = trouble;
   };
-  keepFirstAlarm(facts_[site].own);
-  if (outline_->shownAs(site) != site) keepFirstAlarm(facts_[outline_->shownAs(site)].own);
-  for (ItemId item = site; item != kNone; item = (*outline_)[item].parent) keepFirstAlarm(facts_[item].within);
+  keepFirstAlarm(read_.troublesByItem[site].own);
+  if (outline_->shownAs(site) != site) keepFirstAlarm(read_.troublesByItem[outline_->shownAs(site)].own);
+  for (ItemId item = site; item != kNone; item = (*outline_)[item].parent) {
+    keepFirstAlarm(read_.troublesByItem[item].within);
+  }
 }
 
 void Overview::readHooks() {
   if (!outline_) return;
-  hooks_.assign(outline_->size(), {});
+  hooks_.clear();
   for (const auto& [site, marks] : state_.hookMarks()) {
     if (!outline_->isSite(site)) continue;
     const ItemId shown = outline_->shownAs(site);
@@ -160,22 +183,25 @@ void Overview::readHooks() {
 
 Summary Overview::summary(ItemId item) const {
   const Facts& facts = facts_[item];
-  if (!facts.output && earlier_[item].hasRun && isTraining(*state_.trace())) return earlier_[item];
-  Summary summary{.dtype = (*outline_)[item].declaredDType, .shape = (*outline_)[item].declaredShape};
-  if (facts.output) summary = {facts.output->dtype, formatShape(facts.output->shape), true};
+  if (!facts.output && !earlier_.empty() && earlier_[item].hasRun && isTraining(*state_.trace())) return earlier_[item];
+  Summary summary;
+  if (facts.output) {
+    summary = {facts.output->dtype, formatShape(facts.output->shape), true};
+  } else if (const Value* declared = outline_->declared(item)) {
+    summary = {declared->dtype, outline_->declaredShape(item)};
+  }
   if (facts.isTimed) summary.seconds = facts.seconds;
   return summary;
 }
 
 const Trouble& Overview::trouble(ItemId item, bool inside) const {
-  return inside ? facts_[item].within : facts_[item].own;
+  const Troubles& troubles = entryOf(read_.troublesByItem, item);
+  return inside ? troubles.within : troubles.own;
 }
 
-const Trouble& Overview::troubleOf(const CallEvent& call) const {
-  static const Trouble none;
-  const auto found = read_.troubles.find(&call);
-  return found == read_.troubles.end() ? none : found->second;
-}
+const Overview::Hooks& Overview::hooksOf(ItemId item) const { return entryOf(hooks_, item); }
+
+const Trouble& Overview::troubleOf(const CallEvent& call) const { return entryOf(read_.troubles, &call); }
 
 ItemId Overview::pausedItem() const {
   const PauseEvent* pause = state_.trace() ? state_.trace()->currentPause() : nullptr;

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "ui/models/health.h"
@@ -37,8 +38,8 @@ class Overview : public QObject {
   /// The casts made for the item and all within it.
   int castsWithin(ItemId item) const { return facts_[item].casts; }
   /// The item's own hooks, and one of each kind from within it.
-  const std::vector<HookMark>& hooksAt(ItemId item) const { return hooks_[item].own; }
-  const std::vector<HookMark>& hooksInside(ItemId item) const { return hooks_[item].inside; }
+  const std::vector<HookMark>& hooksAt(ItemId item) const { return hooksOf(item).own; }
+  const std::vector<HookMark>& hooksInside(ItemId item) const { return hooksOf(item).inside; }
   ItemId pausedItem() const;
   /// Several lines of plain text, for a tooltip.
   QString describe(ItemId item) const;
@@ -54,6 +55,8 @@ class Overview : public QObject {
     double seconds = 0;
     bool isTimed = false;
     int casts = 0;
+  };
+  struct Troubles {
     Trouble own;
     Trouble within;
   };
@@ -67,10 +70,12 @@ class Overview : public QObject {
     size_t gradients = 0;
     CallJudge judge;
     std::map<const CallEvent*, Trouble> troubles;
+    std::unordered_map<ItemId, Troubles> troublesByItem;
     std::map<SiteId, std::vector<const CastEvent*>> lossyCasts;  ///< Forward ones, until their op has returned.
   };
 
   explicit Overview(ViewState& state);
+  const Hooks& hooksOf(ItemId item) const;
   void readModel();
   void restart();
   void readEvents();
@@ -82,8 +87,9 @@ class Overview : public QObject {
   ViewState& state_;
   std::shared_ptr<const Outline> outline_;
   std::vector<Facts> facts_;
-  std::vector<Hooks> hooks_;
-  /// From the training step before, shown until this one gets there.
+  std::vector<SiteId> unknownOps_;
+  std::unordered_map<ItemId, Hooks> hooks_;
+  /// From the training step before, shown until this one gets there. Empty in a first step.
   std::vector<Summary> earlier_;
   const Trace* traceRead_ = nullptr;
   Progress read_;

@@ -5,24 +5,25 @@
 #include <vector>
 
 #include "ui/models/overview.h"
+#include "ui/models/site_search.h"
+#include "ui/widgets/latest_job.h"
 
 namespace hookscope::ui {
 
 /// The outline as rows. A run changes only their data, so a view keeps its selection and its place.
 class SiteTreeModel : public QAbstractItemModel {
+  Q_OBJECT
+
  public:
   enum Column : int { NameColumn, DTypeColumn, ShapeColumn, TimeColumn, ColumnCount };
 
   explicit SiteTreeModel(Overview& overview, QObject* parent = nullptr);
 
-  /// Keeps the items whose name, class or type holds every word, with what they hold and what holds them.
-  /// `*` stands for any text.
+  /// Leaves what a SiteSearch does. A large model is searched in the background, and the old rows stay meanwhile.
   void setSearch(const QString& text);
-  /// The outermost items that the search found, in order.
-  const std::vector<ItemId>& matches() const { return matches_; }
-
-  /// The site that the search names in full, else the first whose own label it is, else the first match; or kNone.
-  ItemId bestMatch() const;
+  bool isSearching() const { return isSearching_; }
+  const std::vector<ItemId>& matches() const { return rows_->matches(); }
+  ItemId bestMatch() const { return rows_->bestMatch(); }
 
   static ItemId itemOf(const QModelIndex& index) {
     return index.isValid() ? static_cast<ItemId>(index.internalId()) : kNone;
@@ -36,15 +37,22 @@ class SiteTreeModel : public QAbstractItemModel {
   int columnCount(const QModelIndex& /*parent*/ = {}) const override { return ColumnCount; }
   QVariant data(const QModelIndex& index, int role) const override;
 
+ signals:
+  /// The rows are those of the last setSearch().
+  void searched();
+
  private:
-  void rebuild();
+  using Rows = std::shared_ptr<const SiteSearch>;
+
+  void readOutline();
+  void showSearch(Rows rows);
 
   Overview& overview_;
   std::shared_ptr<const Outline> outline_;
-  QString search_;
-  std::vector<std::vector<ItemId>> children_;
-  std::vector<int> rows_;  ///< By item; -1 for one that is hidden.
-  std::vector<ItemId> matches_;
+  Rows allRows_;
+  Rows rows_;
+  bool isSearching_ = false;
+  LatestJob search_;
 };
 
 }  // namespace hookscope::ui

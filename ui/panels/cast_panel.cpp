@@ -124,14 +124,21 @@ CastPanel::CastPanel(ViewState& state, QWidget* parent)
   connect(&state, &ViewState::traceReset, this, &CastPanel::showCount);
   connect(&state, &ViewState::traceGrew, this, [this] {
     showCount();
-    if (!table_->selectionModel()->hasSelection()) showSelection(false);
+    if (!table_->selectionModel()->hasSelection() && isVisible()) showSelection(false);
   });
-  connect(&state, &ViewState::selectionChanged, this, [this] {
-    if (isFollowing_) return;
-    if (onlySelected_->isChecked()) applyFilter();
-    showSelection(true);
-  });
+  connect(&state, &ViewState::selectionChanged, this, &CastPanel::followSelection);
   showCount();
+}
+
+void CastPanel::followSelection() {
+  isSelectionStale_ = !isVisible();
+  if (isFollowing_ || isSelectionStale_) return;
+  if (onlySelected_->isChecked()) applyFilter();
+  showSelection(true);
+}
+
+void CastPanel::showEvent(QShowEvent* /*event*/) {
+  if (isSelectionStale_ || !table_->selectionModel()->hasSelection()) followSelection();
 }
 
 const CastEvent& CastPanel::castAt(const QModelIndex& index) const {

@@ -24,8 +24,10 @@ class CastPanel : public QWidget {
 
  protected:
   void resizeEvent(QResizeEvent* event) override;
+  void showEvent(QShowEvent* event) override;
 
  private:
+  void followSelection();
   void applyFilter();
   void showCount();
   /// Selects the first cast at or inside the selected site.
@@ -43,6 +45,7 @@ class CastPanel : public QWidget {
   EmptyNote* note_;
   int scrollToRestore_ = 0;  ///< Where the table stood before the run began again.
   bool isFollowing_ = false;
+  bool isSelectionStale_ = false;  ///< It moved while the panel was hidden.
 };
 
 }  // namespace hookscope::ui

@@ -26,9 +26,12 @@ std::vector<SourceLine> sourceOf(const SiteTree& sites, SiteId site) {
   if (sites[site].kind != SiteKind::Module) return sites[site].source;
   std::optional<std::vector<SourceLine>> shared;
   const auto isSame = [](const SourceLine& a, const SourceLine& b) { return a.line == b.line && a.file == b.file; };
-  for (SiteId inner = site; inner < std::ssize(sites); ++inner) {
-    const std::vector<SourceLine>& stack = sites[inner].source;
-    if (stack.empty() || !isWithin(sites, inner, site)) continue;
+  for (std::vector<SiteId> pending{site}; !pending.empty() && !(shared && shared->empty());) {
+    const Site& inner = sites[pending.back()];
+    pending.pop_back();
+    if (inner.kind == SiteKind::Module) pending.insert(pending.end(), inner.children.begin(), inner.children.end());
+    const std::vector<SourceLine>& stack = inner.source;
+    if (stack.empty()) continue;
     if (!shared) shared = stack;
     shared->erase(std::ranges::mismatch(*shared, stack, isSame).in1, shared->end());
   }

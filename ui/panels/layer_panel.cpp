@@ -6,7 +6,8 @@
 #include <QStandardItemModel>
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <limits>
+#include <utility>
 
 #include "ui/models/overview.h"
 #include "ui/theme/format.h"
@@ -14,6 +15,11 @@
 #include "ui/widgets/chart.h"
 
 namespace hookscope::ui {
+namespace {
+
+Span spanAt(int position) { return {position - 0.5, position + 0.5}; }
+
+}  // namespace
 
 LayerPanel::LayerPanel(ViewState& state, Level level, const QString& name, QWidget* parent)
     : QWidget(parent),
@@ -63,27 +69,31 @@ LayerPanel::LayerPanel(ViewState& state, Level level, const QString& name, QWidg
   connect(levels_, &QComboBox::currentIndexChanged, this, [this] {
     expectedLayers_ = 0;
     fullestPlot_ = 0;
+    forgetLayers();
     refresh();
     chart_->resetZoom();
   });
   connect(&state, &ViewState::modelChanged, this, [this] {
     chooseFirstLevel();
     expectedLayers_ = 0;
+    forgetLayers();
     refresh();
     chart_->resetZoom();
   });
   connect(&state, &ViewState::traceReset, this, [this] {
-    layers_.clear();
+    forgetLayers();
     refresh_.soon();
   });
   connect(&state, &ViewState::traceGrew, this,
           [this] { state_.trace()->state() == Trace::State::Running ? refresh_.soon() : refresh(); });
   connect(&state, &ViewState::hookMarksChanged, this, &LayerPanel::refresh);
   connect(&state, &ViewState::selectionChanged, this, [this] {
+    if (!isVisible()) {
+      isStale_ = true;
+      return;
+    }
     if (this->level() == Level::Iterations && repeatedSite() != repeated_) {
-      fullestPlot_ = 0;
       refresh();
-      chart_->resetZoom();
     }
     showSelection();
   });
@@ -123,10 +133,14 @@ void LayerPanel::changeEvent(QEvent* event) {
   QWidget::changeEvent(event);
 }
 
+void LayerPanel::showEvent(QShowEvent* /*event*/) {
+  if (isStale_) refresh();
+}
+
 void LayerPanel::chooseFirstLevel() {
   const auto isTooCoarse = [this](Level level) {
     int count = 0;
-    for (SiteId site = 0; overview_.outline()->isSite(site); ++site) count += isAt(level, site);
+    for (SiteId site = 0; count < 4 && overview_.outline()->isSite(site); ++site) count += isAt(level, site);
     return count < 4;
   };
   if (preferredLevel_ == Level::Iterations) return;
@@ -155,31 +169,57 @@ bool LayerPanel::isAt(Level level, SiteId site) const {
   }
 }
 
-void LayerPanel::findLayers() {
+void LayerPanel::forgetLayers() {
   layers_.clear();
-  const Trace& trace = *state_.trace();
-  if (level() == Level::Iterations) repeated_ = repeatedSite();
-  if (level() == Level::HookedSites) {
-    for (const auto& [site, marks] : state_.hookMarks()) {
-      if (!overview_.outline()->isWeight(site) || !trace.at(site).calls.empty()) continue;
-      const auto& hooks = trace.at(site).hooks;
-      const auto seen = std::find_if(hooks.begin(), hooks.end(), [](const HookEvent* hook) {
-        return hook->kind == HookKind::Forward && !hook->captures.empty();
-      });
-      if (seen != hooks.end()) layers_.push_back({.site = site, .outputs = {&(*seen)->captures.front().handed}});
-    }
+  positions_.clear();
+  spansInside_.clear();
+  callsRead_ = gradientsRead_ = 0;
+}
+
+void LayerPanel::addLayer(Layer layer) {
+  const int position = static_cast<int>(layers_.size());
+  positions_.insert_or_assign(positions_.end(), {layer.site, layer.call}, position);
+  const SiteTree& sites = overview_.outline()->sites();
+  for (SiteId outer = sites[layer.site].parent; outer > kRootSite; outer = sites[outer].parent) {
+    spansInside_.try_emplace(outer, spanAt(position)).first->second.high = spanAt(position).high;
   }
-  for (const CallEvent* call : trace.all().calls) {
+  layers_.push_back(std::move(layer));
+}
+
+void LayerPanel::addHookedWeights() {
+  const Trace& trace = *state_.trace();
+  for (const auto& [site, marks] : state_.hookMarks()) {
+    if (!overview_.outline()->isWeight(site) || !trace.at(site).calls.empty()) continue;
+    const auto& hooks = trace.at(site).hooks;
+    const auto seen = std::find_if(hooks.begin(), hooks.end(), [](const HookEvent* hook) {
+      return hook->kind == HookKind::Forward && !hook->captures.empty();
+    });
+    if (seen != hooks.end()) addLayer({.site = site, .outputs = {&(*seen)->captures.front().handed}});
+  }
+}
+
+void LayerPanel::findLayers() {
+  // At these levels it is not settled from the start which sites count.
+  if (level() == Level::Iterations || level() == Level::HookedSites) forgetLayers();
+  if (level() == Level::HookedSites) addHookedWeights();
+  if (const SiteId site = level() == Level::Iterations ? repeatedSite() : kNoSite; site != repeated_) {
+    // Between two runs there is none for a moment, and the zoom is kept through that.
+    if (site != kNoSite && std::exchange(zoomedSite_, site) != site) chart_->resetZoom();
+    repeated_ = site;
+    fullestPlot_ = 0;
+  }
+  const Trace::SiteHistory& all = state_.trace()->all();
+  for (; callsRead_ < all.calls.size(); ++callsRead_) {
+    const CallEvent* call = all.calls[callsRead_];
     if (!isAt(level(), call->place.site)) continue;
     Layer layer{call->place.site, call->place.call, call};
     call->output.forEachLeaf([&](const TensorRecord& output) { layer.outputs.push_back(&output); });
-    if (!layer.outputs.empty()) layers_.push_back(std::move(layer));
+    if (!layer.outputs.empty()) addLayer(std::move(layer));
   }
-  std::map<std::pair<SiteId, int>, Layer*> byPlace;
-  for (Layer& layer : layers_) byPlace[{layer.site, layer.call}] = &layer;
-  for (const GradientEvent* event : trace.all().gradients) {
-    const auto found = byPlace.find({event->place.site, event->place.call});
-    if (found != byPlace.end()) found->second->gradients.push_back(&event->gradient);
+  for (; gradientsRead_ < all.gradients.size(); ++gradientsRead_) {
+    const GradientEvent& event = *all.gradients[gradientsRead_];
+    const auto found = positions_.find({event.place.site, event.place.call});
+    if (found != positions_.end()) layers_[found->second].gradients.push_back(&event.gradient);
   }
 }
 
@@ -211,6 +251,8 @@ QString LayerPanel::whyNoLayers() const {
 }
 
 void LayerPanel::rebuild() {
+  isStale_ = !isVisible();
+  if (isStale_) return;
   ChartData data;
   QString note = "Open a model and run it to see this plot.";
   if (const Trace* trace = state_.trace()) {
@@ -252,17 +294,14 @@ void LayerPanel::addZonesAndHooks(ChartData& data) const {
 std::optional<Span> LayerPanel::spanOf(SiteId site, int call) const {
   const auto& outline = overview_.outline();
   if (!outline || !outline->isSite(site) || site == kRootSite) return {};
-  call = presentCall(*state_.trace(), site, call);
-  std::optional<Span> inside;
-  std::optional<Span> around;
-  for (size_t i = 0; i < layers_.size(); ++i) {
-    const Layer& layer = layers_[i];
-    const Span here{static_cast<double>(i) - 0.5, static_cast<double>(i) + 0.5};
-    if (layer.site == site && layer.call == call) return here;
-    if (layer.site != site && outline->holds(site, layer.site)) inside = Span{inside.value_or(here).low, here.high};
-    if (!around && layer.site != site && outline->holds(layer.site, site)) around = here;
+  const auto own = positions_.find({site, presentCall(*state_.trace(), site, call)});
+  if (own != positions_.end()) return spanAt(own->second);
+  if (const auto inside = spansInside_.find(site); inside != spansInside_.end()) return inside->second;
+  while ((site = outline->sites()[site].parent) != kNoSite) {
+    const auto around = positions_.lower_bound({site, std::numeric_limits<int>::min()});
+    if (around != positions_.end() && around->first.first == site) return spanAt(around->second);
   }
-  return inside ? inside : around;
+  return {};
 }
 
 void LayerPanel::showSelection() {

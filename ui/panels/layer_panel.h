@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QWidget>
+#include <map>
 #include <vector>
 
 #include "ui/state/view_state.h"
@@ -57,10 +58,15 @@ class LayerPanel : public QWidget {
   /// Whose calls Level::Iterations shows: the selected site, or the last that repeats inside it.
   SiteId repeatedSite() const;
   void changeEvent(QEvent* event) override;
+  void showEvent(QShowEvent* event) override;
 
  private:
   void chooseFirstLevel();
   bool isAt(Level level, SiteId site) const;
+  void forgetLayers();
+  void addLayer(Layer layer);
+  void addHookedWeights();
+  /// Takes in the events that are new since the last call.
   void findLayers();
   int widthOfAxis();
   QString whyNoLayers() const;
@@ -79,8 +85,14 @@ class LayerPanel : public QWidget {
   Chart* chart_;
   EmptyNote* note_;
   std::vector<Layer> layers_;
+  std::map<std::pair<SiteId, int>, int> positions_;  ///< By site and call.
+  std::map<SiteId, Span> spansInside_;               ///< Of the layers within a site.
+  size_t callsRead_ = 0;
+  size_t gradientsRead_ = 0;
+  bool isStale_ = false;    ///< A hidden panel does no work until it is shown.
   int expectedLayers_ = 0;  ///< As many as the last whole run had, so that the axis holds still.
   SiteId repeated_ = kNoSite;
+  SiteId zoomedSite_ = kNoSite;
   qsizetype fullestPlot_ = 0;  ///< The most points that a training step has drawn.
   Throttle refresh_;
 };

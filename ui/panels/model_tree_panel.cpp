@@ -7,6 +7,8 @@
 #include <QScopedValueRollback>
 #include <QTreeView>
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "ui/models/roles.h"
 #include "ui/models/site_tree_model.h"
@@ -19,6 +21,8 @@ namespace {
 constexpr int kMostBadges = 3;
 constexpr int kSignWidth = kBadgeSize + 1;
 constexpr int kDotWidth = 7;
+/// Later matches wait in folded rows, since a tree lays out every row that is open.
+constexpr int kMostOpenedMatches = 200;
 
 /// Draws a whole row. Facts line up in columns, but a long name takes the room of the time, then of the shape.
 class SiteDelegate : public RowDelegate {
@@ -184,6 +188,7 @@ ModelTreePanel::ModelTreePanel(ViewState& state, QWidget* parent)
     if (const SiteId site = index.data(SiteRole).toInt(); site != kNoSite) emit state_.siteMenuRequested(site, where);
   });
   connect(search_, &QLineEdit::textChanged, this, &ModelTreePanel::search);
+  connect(model_, &SiteTreeModel::searched, this, &ModelTreePanel::showRows);
   connect(&overview_, &Overview::outlineChanged, this, &ModelTreePanel::showModel);
   connect(&state, &ViewState::selectionChanged, this, &ModelTreePanel::showSelection);
   connect(&overview_, &Overview::changed, tree_->viewport(), qOverload<>(&QWidget::update));
@@ -208,10 +213,13 @@ void ModelTreePanel::showModel() {
 }
 
 void ModelTreePanel::search() {
-  const QString text = search_->text().trimmed();
-  model_->setSearch(text);
-  std::set<ItemId> open = text.isEmpty() ? opened_ : std::set<ItemId>();
-  for (ItemId item : model_->matches()) {
+  isMatchAwaited_ = false;
+  model_->setSearch(search_->text().trimmed());
+}
+
+void ModelTreePanel::showRows() {
+  std::set<ItemId> open = search_->text().trimmed().isEmpty() ? opened_ : std::set<ItemId>();
+  for (ItemId item : model_->matches() | std::views::take(kMostOpenedMatches)) {
     while ((item = (*overview_.outline())[item].parent) != kNone) open.insert(item);
   }
   for (const ItemId item : open) tree_->expand(model_->indexOf(item));
@@ -222,6 +230,12 @@ void ModelTreePanel::search() {
                                           : "Nothing is called that. Try part of a name, a class or an op's type.");
   }
   showSelection();
+  if (std::exchange(isMatchAwaited_, false)) chooseBestMatch();
+}
+
+void ModelTreePanel::chooseBestMatch() {
+  isMatchAwaited_ = model_->isSearching();
+  if (!isMatchAwaited_ && !model_->matches().empty()) tree_->setCurrentIndex(model_->indexOf(model_->bestMatch()));
 }
 
 void ModelTreePanel::showSelection() {
@@ -245,7 +259,7 @@ bool ModelTreePanel::eventFilter(QObject* watched, QEvent* event) {
     return true;
   }
   if (watched != search_ || (key != Qt::Key_Return && key != Qt::Key_Enter && key != Qt::Key_Down)) return false;
-  if (!model_->matches().empty()) tree_->setCurrentIndex(model_->indexOf(model_->bestMatch()));
+  chooseBestMatch();
   tree_->setFocus();
   return true;
 }

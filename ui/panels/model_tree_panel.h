@@ -28,6 +28,8 @@ class ModelTreePanel : public QWidget {
  private:
   void showModel();
   void search();
+  void showRows();
+  void chooseBestMatch();
   void showSelection();
 
   ViewState& state_;
@@ -38,6 +40,7 @@ class ModelTreePanel : public QWidget {
   EmptyNote* note_;
   std::set<int> opened_;  ///< The items to open again when a search ends.
   bool isFollowing_ = false;
+  bool isMatchAwaited_ = false;  ///< Enter was pressed before the search had ended.
 };
 
 }  // namespace hookscope::ui

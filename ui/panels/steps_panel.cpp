@@ -65,11 +65,6 @@ StepsPanel::StepsPanel(ViewState& state, QWidget* parent)
   });
   connect(&state, &ViewState::modelChanged, chart_, &Chart::resetZoom);
   connect(&state, &ViewState::traceReset, this, [this] {
-    // The same trace has only moved on to its next step, and keeps its hooks' events.
-    if (std::exchange(traceRead_, state_.trace()) != state_.trace()) {
-      ofRun_ = {};
-      hooksRead_ = 0;
-    }
     if (!state_.isJob()) refresh_.soon();
   });
   connect(&state, &ViewState::traceGrew, this, [this] {
@@ -78,7 +73,6 @@ StepsPanel::StepsPanel(ViewState& state, QWidget* parent)
   connect(&state, &ViewState::jobChanged, this, [this] {
     if (isVisible()) refresh_.now();
   });
-  traceRead_ = state.trace();
   rebuild();
 }
 
@@ -91,25 +85,15 @@ void StepsPanel::showEvent(QShowEvent* /*event*/) {
   if (state_.isJob()) refresh_.now();
 }
 
-void StepsPanel::readTrace() {
-  const std::vector<StepEvent>& steps = state_.trace()->steps();
-  const std::vector<const HookEvent*>& hooks = state_.trace()->all().hooks;
-  while (ofRun_.steps < std::ssize(steps)) {
-    const StepEvent& step = steps[ofRun_.steps];
-    const size_t first = hooksRead_;
-    while (hooksRead_ < hooks.size() && hooks[hooksRead_]->place.step <= step.step) ++hooksRead_;
-    ofRun_.addHooks(step.step, std::span(hooks).subspan(first, hooksRead_ - first));
-    ofRun_.addStep(step);
-  }
-}
-
 int StepsPanel::shownRank() const {
   const live::JobSnapshot& job = *state_.job();
   return job.ranks.contains(job.query.rank) ? job.query.rank : job.ranks.begin()->first;
 }
 
 const StepCurves& StepsPanel::curves() const {
-  return state_.isJob() ? state_.job()->ranks.at(shownRank()).curves : ofRun_;
+  static const StepCurves none;
+  if (state_.isJob()) return state_.job()->ranks.at(shownRank()).curves;
+  return state_.trace() ? state_.trace()->curves() : none;
 }
 
 StepsPanel::Measure StepsPanel::measure() const {
@@ -165,7 +149,6 @@ void StepsPanel::listMeasures() {
 
 void StepsPanel::rebuild() {
   const Trace* trace = state_.trace();
-  if (trace && !state_.isJob()) readTrace();
   const StepCurves& all = curves();
   if (all.steps > 0) listMeasures();
   measures_->setHidden(measures_->count() == 0);

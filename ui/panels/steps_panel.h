@@ -30,7 +30,6 @@ class StepsPanel : public QWidget {
  private:
   enum Measure : uint8_t { Loss, GradientNorm, LossScale, Output, Gradient, Hook };
 
-  void readTrace();
   int shownRank() const;
   /// Of the run, or of the job's rank that is on show.
   const StepCurves& curves() const;
@@ -53,9 +52,6 @@ class StepsPanel : public QWidget {
   QLabel* summary_;
   Chart* chart_;
   EmptyNote* note_;
-  const Trace* traceRead_ = nullptr;
-  size_t hooksRead_ = 0;
-  StepCurves ofRun_;
   bool isChosenByUser_ = false;
   Throttle refresh_;
 };

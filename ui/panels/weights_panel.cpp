@@ -195,11 +195,11 @@ void WeightsPanel::resizeEvent(QResizeEvent* /*event*/) { fitColumns(); }
 void WeightsPanel::fitColumns() {
   // Long names get their room even if the table then scrolls; short ones leave it to the statistics.
   constexpr int kMostNameWidth = 290;
-  int leastNameWidth = 0;
+  QString longest;
   for (const WeightRow& row : model_->rows()) {
-    leastNameWidth = std::max(leastNameWidth, fontMetrics().horizontalAdvance(row.key.value_or(row.name)) + 16);
+    if (const QString name = row.key.value_or(row.name); name.size() > longest.size()) longest = name;
   }
-  leastNameWidth = std::min(leastNameWidth, kMostNameWidth);
+  const int leastNameWidth = std::min(fontMetrics().horizontalAdvance(longest) + 24, kMostNameWidth);
   constexpr std::array kWidths{0, 76, 48, 68, 46, 64, 64, 68, 62};
   const bool hasKeys = std::ranges::any_of(model_->rows(), [](const WeightRow& row) { return row.key != row.name; });
   int spare = width() - 12;
@@ -213,6 +213,7 @@ void WeightsPanel::fitColumns() {
 }
 
 void WeightsPanel::showSelection() {
+  if (!isVisible()) return;
   const SiteId site = workspace_.view().selection().site;
   if (table_->currentIndex().isValid() && table_->currentIndex().data(SiteRole).toInt() == site) return;
   const QModelIndexList rows = filter_->match(filter_->index(0, 0), SiteRole, site, 1, Qt::MatchExactly);

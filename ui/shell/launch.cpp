@@ -10,6 +10,7 @@
 #include <QThreadPool>
 #include <algorithm>
 
+#include "core/live/discovery.h"
 #include "core/session/fingerprint.h"
 #include "ui/models/job_text.h"
 #include "ui/models/notices.h"
@@ -75,12 +76,20 @@ int runWindow(int& argc, char** argv, const Path& file) {
   applyTheme(application);
   QSettings settings;
   Workspace workspace;
+  // A model is read while the window is built. A job can be refused at once, which the window must hear of.
+  const bool isReadEarly = !file.empty() && !live::isJobPath(file);
+  if (isReadEarly) workspace.open(file);
+  // Qt styles a widget anew each time that it or one around it gets a parent, so the style sheet comes last. It may
+  // be taken away only while there is no widget, or Qt keeps pointers to dead ones.
+  const QString styleSheet = application.styleSheet();
+  application.setStyleSheet({});
   MainWindow window(workspace, &settings);
+  if (application.styleSheet().isEmpty()) application.setStyleSheet(styleSheet);  // Else a saved theme has set it.
   if (!window.testAttribute(Qt::WA_Resized)) window.resize(kFirstSize.boundedTo(window.screen()->availableSize()));
   window.show();
   if (file.empty()) {
     window.openExample();
-  } else {
+  } else if (!isReadEarly) {
     workspace.open(file);
   }
   return QApplication::exec();

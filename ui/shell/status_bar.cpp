@@ -103,7 +103,7 @@ void StatusBar::refreshActivity() {
     }
     showActivity(text, Tone::Normal, progress.fraction);
   } else if (const ResultEvent* result = trace->result()) {
-    const QString steps = trace->steps().empty() ? "" : formatCount(std::ssize(trace->steps()), "step") + " · ";
+    const QString steps = trace->steps().empty() ? "" : formatCount(trace->curves().steps, "step") + " · ";
     showActivity(steps + describe(*result), Tone::Muted);
   } else if (trace->failure()) {
     showActivity(tr("The run failed. The panels show what ran before that."), Tone::Danger);

@@ -1,12 +1,12 @@
 #include "ui/state/job_controller.h"
 
 #include <QElapsedTimer>
-#include <QThreadPool>
 #include <algorithm>
 #include <utility>
 
 #include "core/engine/control.h"
 #include "core/live/job_link.h"
+#include "ui/state/discard.h"
 #include "ui/state/session_check.h"
 
 namespace hookscope::ui {
@@ -23,8 +23,7 @@ constexpr int kFirstStepMilliseconds = 5000;
 void retire(std::shared_ptr<live::JobLink>& link) {
   if (!link) return;
   link->disconnect();
-  auto last = std::make_shared<std::shared_ptr<live::JobLink>>(std::move(link));
-  QThreadPool::globalInstance()->start([last] { last->reset(); });
+  discard(std::move(link));
 }
 
 /// A whole step is a run that has ended. The job knows its hooks by name.

@@ -1,11 +1,13 @@
 #include "ui/state/run_controller.h"
 
 #include <algorithm>
+#include <deque>
 #include <mutex>
 #include <utility>
 
 #include "core/base/threads.h"
 #include "core/engine/engine.h"
+#include "ui/state/discard.h"
 
 namespace hookscope::ui {
 namespace {
@@ -13,11 +15,16 @@ namespace {
 constexpr int kFrameMilliseconds = 40;
 /// Training steps that end within this many frames are shown whole, since plots of half a step would flicker.
 constexpr int kFramesToAwaitStep = 12;
+/// A run that reuses most of a huge model sends its events all at once, and the window must breathe between them.
+constexpr std::ptrdiff_t kMostEventsAtOnce = 8192;
 
 template <class... Kinds>
 bool isOneOf(const EventPtr& event) {
   return (std::holds_alternative<Kinds>(*event) || ...);
 }
+
+/// Nothing follows it, or not until the user acts.
+bool isStop(const EventPtr& event) { return isOneOf<PauseEvent, ResultEvent, FailureEvent, CancelEvent>(event); }
 
 }  // namespace
 
@@ -31,23 +38,32 @@ struct RunController::Run {
 
   std::shared_ptr<RunControl> control = std::make_shared<RunControl>();
   std::mutex mutex;
-  std::vector<EventPtr> arrived;
+  std::deque<EventPtr> arrived;
 
   void add(const EventPtr& event) {
     const std::lock_guard lock(mutex);
     arrived.push_back(event);
   }
+  bool hasBacklog() {
+    const std::lock_guard lock(mutex);
+    return std::ssize(arrived) >= kMostEventsAtOnce || (!arrived.empty() && isStop(arrived.back()));
+  }
+
   std::vector<EventPtr> take() {
     const std::lock_guard lock(mutex);
-    if (arrived.empty() || isOneOf<PauseEvent, ResultEvent, FailureEvent, CancelEvent>(arrived.back())) {
-      return std::exchange(arrived, {});
+    auto end = arrived.begin() + std::min(std::ssize(arrived), kMostEventsAtOnce);
+    if (!arrived.empty() && !isStop(*(end - 1))) {
+      const auto afterStep = std::find_if(std::reverse_iterator(end), arrived.rend(), isOneOf<StepEvent>).base();
+      if (afterStep != arrived.begin()) {
+        framesToWait = kFramesToAwaitStep;
+        end = afterStep;
+      } else if (end == arrived.end() && --framesToWait > 0) {
+        return {};
+      }
     }
-    const auto afterStep = std::find_if(arrived.rbegin(), arrived.rend(), isOneOf<StepEvent>).base();
-    if (afterStep == arrived.begin()) return --framesToWait > 0 ? std::vector<EventPtr>() : std::exchange(arrived, {});
-    framesToWait = kFramesToAwaitStep;
-    std::vector<EventPtr> wholeSteps(arrived.begin(), afterStep);
-    arrived.erase(arrived.begin(), afterStep);
-    return wholeSteps;
+    std::vector<EventPtr> taken(std::make_move_iterator(arrived.begin()), std::make_move_iterator(end));
+    arrived.erase(arrived.begin(), end);
+    return taken;
   }
 };
 
@@ -55,7 +71,6 @@ RunController::RunController(ViewState& view) : view_(view) {
   // One lasting thread, so that runs come in turn and its OpenMP team is made once.
   worker_.setMaxThreadCount(1);
   worker_.setExpiryTimeout(-1);
-  frame_.setInterval(kFrameMilliseconds);
   connect(&frame_, &QTimer::timeout, this, &RunController::handOver);
   connect(&view_, &ViewState::modelChanged, this, &RunController::forgetModel);
 }
@@ -72,8 +87,7 @@ void RunController::forgetModel() {
   run_.reset();
   frame_.stop();
   isStepUnderWay_ = false;
-  // The old engine's cache can be gigabytes, so the worker frees it.
-  worker_.start([old = std::exchange(engine_, std::make_shared<Engine>(view_.model()))] {});
+  discard(std::exchange(engine_, std::make_shared<std::unique_ptr<Engine>>()));
   setState(State::Idle);
 }
 
@@ -88,16 +102,21 @@ void RunController::start(Session session, Stop stop) {
                            .reuse = true,
                            .control = stop == Stop::Never ? nullptr : run_->control,
                            .pauseAtBackward = stop == Stop::AtBackward};
-  worker_.start([engine = engine_, session = std::move(session), options, weakRun = std::weak_ptr(run_)] {
+  worker_.start([this, engine = engine_, model = view_.model(), session = std::move(session), options,
+                 weakRun = std::weak_ptr(run_)] {
     if (weakRun.expired()) return;
     adoptThreadCount();
-    engine->run(session, options, [&](const EventPtr& event) {
+    if (!*engine) *engine = std::make_unique<Engine>(model);
+    (*engine)->run(session, options, [&](const EventPtr& event) {
       if (const auto run = weakRun.lock()) run->add(event);
+      // The answer does not wait for the next frame.
+      if (options.control && isStop(event))
+        QMetaObject::invokeMethod(this, &RunController::handOver, Qt::QueuedConnection);
     });
   });
   isStepUnderWay_ = false;
   resumesAfterEdit_ = false;
-  frame_.start();
+  frame_.start(kFrameMilliseconds);
   setState(State::Running);
 }
 
@@ -144,12 +163,16 @@ const PauseEvent* RunController::currentPause() const {
 const Session* RunController::lastSession() const { return run_ ? &run_->session : nullptr; }
 
 void RunController::handOver() {
+  if (!frame_.isActive()) return;
   const std::shared_ptr<Run> run = run_;
-  const std::vector<EventPtr> events = run->take();
+  std::vector<EventPtr> events = run->take();
+  frame_.start(run->hasBacklog() ? 0 : kFrameMilliseconds);
   if (events.empty()) return;
   // The old trace stays until the new one has something to show, so a quick run does not blink.
   if (!std::exchange(run->isShown, true)) view_.beginRun(run->session.precision);
   view_.addEvents(events);
+  // It may hold the last of many steps that the trace has let go.
+  if (!view_.trace()->steps().empty()) discard(std::move(events));
   if (run != run_) return;
 
   const Trace& trace = *view_.trace();

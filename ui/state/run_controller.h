@@ -69,7 +69,8 @@ class RunController : public QObject {
   void setState(State state);
 
   ViewState& view_;
-  std::shared_ptr<Engine> engine_;
+  /// The worker's alone, which makes it for the model's first run.
+  std::shared_ptr<std::unique_ptr<Engine>> engine_;
   std::shared_ptr<Run> run_;
   State state_ = State::Idle;
   bool isStepUnderWay_ = false;

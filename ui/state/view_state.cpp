@@ -1,4 +1,5 @@
 #include "ui/state/view_state.h"
+#include "ui/state/discard.h"
 
 #include <utility>
 
@@ -6,14 +7,15 @@ namespace hookscope::ui {
 
 void ViewState::setModel(std::shared_ptr<const Model> model, std::shared_ptr<const live::JobSnapshot> job) {
   // Panels may still point into the old ones while the signals are under way.
-  const auto oldModel = std::exchange(model_, std::move(model));
-  const auto oldTrace = std::exchange(trace_, std::make_unique<Trace>(model_->graph.sites));
+  auto oldModel = std::exchange(model_, std::move(model));
+  auto oldTrace = std::exchange(trace_, std::make_unique<Trace>(model_->graph.sites, Trace::Past::Folded));
   job_ = std::move(job);
   selection_ = {};
   hookMarks_.clear();
   emit modelChanged();
   emit traceReset();
   emit selectionChanged();
+  discard(std::pair(std::move(oldTrace), std::move(oldModel)));
 }
 
 void ViewState::setJob(std::shared_ptr<const live::JobSnapshot> job) {
@@ -22,24 +24,28 @@ void ViewState::setJob(std::shared_ptr<const live::JobSnapshot> job) {
 }
 
 void ViewState::showTrace(std::unique_ptr<Trace> trace, PrecisionSpec precision) {
-  const auto oldTrace = std::exchange(trace_, std::move(trace));
+  auto oldTrace = std::exchange(trace_, std::move(trace));
   precision_ = std::move(precision);
   emit traceReset();
   emit traceGrew();
+  discard(std::move(oldTrace));
 }
 
 void ViewState::beginRun(PrecisionSpec precision) {
-  const auto oldTrace = std::exchange(trace_, std::make_unique<Trace>(model_->graph.sites));
+  auto oldTrace = std::exchange(trace_, std::make_unique<Trace>(model_->graph.sites, Trace::Past::Folded));
   precision_ = std::move(precision);
   emit traceReset();
+  discard(std::move(oldTrace));
 }
 
 void ViewState::addEvents(const std::vector<EventPtr>& events) {
   // A new training step lets go of the last one's events, which panels point into until they hear of it.
-  const std::shared_ptr<const void> step = trace_->holdStep();
+  std::shared_ptr<const void> step = trace_->holdStep();
   for (const EventPtr& event : events) trace_->add(event);
-  if (trace_->holdStep() != step) emit traceReset();
+  const bool isNextStep = trace_->holdStep() != step;
+  if (isNextStep) emit traceReset();
   emit traceGrew();
+  if (isNextStep) discard(std::move(step));
 }
 
 void ViewState::select(Selection selection) {

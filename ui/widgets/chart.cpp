@@ -57,32 +57,59 @@ QList<QPointF> barOutline(const QList<QPointF>& corners, const ChartFrame& frame
   return outline;
 }
 
-QAbstractSeries* makeSeries(const ChartSeries& series, const ChartFrame& frame) {
-  const QList<QPointF> shown = thinned(series.points, frame.x);
+/// A band's edge, with the highest or the lowest point of every few pixels. Qt fills a jagged shape very slowly.
+QList<QPointF> envelope(const QList<QPointF>& points, const ChartFrame& frame, bool isUpper) {
+  constexpr double kPixels = 3;
+  const auto columnOf = [&](const QPointF& point) { return std::floor(frame.pixelX(point.x()) / kPixels); };
+  QList<QPointF> edge;
+  for (const QPointF& point : thinned(points, frame.x)) {
+    if (edge.empty() || columnOf(edge.back()) != columnOf(point)) {
+      edge << point;
+    } else if ((point.y() > edge.back().y()) == isUpper) {
+      edge.back() = point;
+    }
+  }
+  return edge;
+}
+
+/// A series gets its points only once it is in the chart, which would else place them anew for each axis.
+void addSeries(QChart& chart, const ChartSeries& series, const ChartFrame& frame) {
+  const auto attach = [&](QAbstractSeries* made) {
+    chart.addSeries(made);
+    for (QAbstractAxis* axis : chart.axes()) made->attachAxis(axis);
+  };
+  // More than a point for each pixel would only cover one another.
+  const int most = std::clamp(static_cast<int>(frame.plot.width()), 256, kMostChartPoints);
   if (series.style == Style::Dots) {
     auto* dots = new QScatterSeries;
     dots->setMarkerSize(std::clamp(frame.plot.width() / frame.x.length(), 3.5, 7.0));
     dots->setPen(QPen(Qt::transparent));
     dots->setBrush(series.colour);
-    dots->replace(placed(shown, frame));
-    return dots;
+    attach(dots);
+    return dots->replace(placed(thinned(series.points, frame.x, most), frame));
   }
   auto* line = new QLineSeries;
-  line->replace(placed(series.style == Style::Bars ? barOutline(shown, frame) : shown, frame));
   if (series.style == Style::Line || series.style == Style::DashedLine) {
-    line->setPen(QPen(series.colour, 1.1, series.style == Style::Line ? Qt::SolidLine : Qt::DotLine));
-    return line;
+    const QList<QPointF> shown = thinned(series.points, frame.x, most);
+    // Qt strokes a jagged line many times faster with a pen of one pixel.
+    line->setPen(
+        QPen(series.colour, shown.size() > 200 ? 1 : 1.1, series.style == Style::Line ? Qt::SolidLine : Qt::DotLine));
+    attach(line);
+    return line->replace(placed(shown, frame));
   }
   auto* area = new QAreaSeries(line);
   line->setParent(area);
   if (series.style == Style::Band) {
     auto* floor = new QLineSeries(area);
-    floor->replace(placed(thinned(series.floor, frame.x), frame));
+    floor->replace(placed(envelope(series.floor, frame, false), frame));
     area->setLowerSeries(floor);
+    line->replace(placed(envelope(series.points, frame, true), frame));
+  } else {
+    line->replace(placed(barOutline(thinned(series.points, frame.x), frame), frame));
   }
   area->setPen(QPen(Qt::transparent));
   area->setBrush(series.colour);
-  return area;
+  attach(area);
 }
 
 class Legend : public QWidget {
@@ -110,7 +137,6 @@ class Chart::View : public QChartView {
     setAttribute(Qt::WA_TransparentForMouseEvents);
     setFocusPolicy(Qt::NoFocus);
     setFrameShape(QFrame::NoFrame);
-    setRenderHint(QPainter::Antialiasing);
     setViewportUpdateMode(QGraphicsView::FullViewportUpdate);
     setAlignment(Qt::AlignLeft | Qt::AlignTop);
     chart()->legend()->hide();
@@ -129,31 +155,45 @@ class Chart::View : public QChartView {
     chart()->removeAllSeries();
     chart()->setPlotArea(frame.plot);
     for (const ChartSeries& series : frame.data.series) {
-      if (series.points.empty()) continue;
-      QAbstractSeries* made = makeSeries(series, frame);
-      chart()->addSeries(made);
-      for (QAbstractAxis* axis : chart()->axes()) made->attachAxis(axis);
+      if (!series.points.empty()) addSeries(*chart(), series, frame);
     }
     for (QAbstractAxis* axis : chart()->axes()) axis->setRange(0, 1);
+    behind_ = inFront_ = {};
     viewport()->update();
   }
 
  protected:
-  void drawBackground(QPainter* painter, const QRectF& rect) override {
-    painter->save();
-    painter->fillRect(rect, colours().base);
-    owner_.frame().paintBehind(*painter);
-    owner_.paintCursors(*painter);
-    painter->restore();
-  }
-  void drawForeground(QPainter* painter, const QRectF& /*rect*/) override {
-    painter->save();
-    owner_.frame().paintInFront(*painter);
-    painter->restore();
+  // The cursors move often, so the rest is drawn once, in the layers behind and in front of them.
+  void paintEvent(QPaintEvent* /*event*/) override {
+    if (behind_.isNull() || behind_.devicePixelRatio() != devicePixelRatioF()) drawLayers();
+    QPainter painter(viewport());
+    painter.drawPixmap(0, 0, behind_);
+    owner_.paintCursors(painter);
+    painter.drawPixmap(0, 0, inFront_);
   }
 
  private:
+  QPixmap newLayer(const QColor& colour) const {
+    QPixmap layer(size() * devicePixelRatioF());
+    layer.setDevicePixelRatio(devicePixelRatioF());
+    layer.fill(colour);
+    return layer;
+  }
+
+  void drawLayers() {
+    behind_ = newLayer(colours().base);
+    inFront_ = newLayer(Qt::transparent);
+    QPainter behind(&behind_);
+    owner_.frame().paintBehind(behind);
+    QPainter inFront(&inFront_);
+    inFront.setRenderHint(QPainter::Antialiasing);
+    scene()->render(&inFront, rect(), rect());
+    owner_.frame().paintInFront(inFront);
+  }
+
   Chart& owner_;
+  QPixmap behind_;
+  QPixmap inFront_;
 };
 
 Chart::Chart(QWidget* parent) : Plot(parent), view_(new View(*this)) {
@@ -274,7 +314,8 @@ void Chart::zoomX(double factor, double around) {
 }
 
 bool Chart::event(QEvent* event) {
-  if (event->type() == QEvent::Resize || event->type() == QEvent::Show) redraw();
+  if (event->type() == QEvent::Resize || event->type() == QEvent::Show || event->type() == QEvent::PaletteChange)
+    redraw();
   if (event->type() == QEvent::MouseButtonDblClick) resetZoom();
   if (event->type() == QEvent::Leave) {
     hoveredPixel_.reset();

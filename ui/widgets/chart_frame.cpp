@@ -42,13 +42,16 @@ void ChartFrame::paintBehind(QPainter& painter) const {
 
 void ChartFrame::paintZones(QPainter& painter) const {
   double labelEnd = 0;
+  double width = 0;
   bool isShaded = false;
   for (const ChartData::Zone& zone : data.zones) {
     isShaded = !isShaded;
     const QRectF box =
         QRectF(QPointF(pixelX(zone.x.low), plot.top()), QPointF(pixelX(zone.x.high), plot.bottom())).intersected(plot);
-    if (box.isEmpty()) continue;
-    const double width = painter.fontMetrics().horizontalAdvance(zone.label);
+    // Of thousands of thin zones most have no room for a name, which is slow to measure.
+    const bool isCrowded = box.width() < 1 && !zone.colour.isValid() && box.left() - width / 2 < labelEnd;
+    if (box.isEmpty() || isCrowded) continue;
+    width = painter.fontMetrics().horizontalAdvance(zone.label);
     if (zone.colour.isValid()) {
       painter.fillRect(box, withAlpha(zone.colour, 0.11));
       painter.setPen(zone.colour);

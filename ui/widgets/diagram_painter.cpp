@@ -136,7 +136,8 @@ void DiagramPainter::paintEdge(QPainter& painter, const Diagram::Edge& edge) con
   // Of all that it carries, a float says the most.
   std::optional<DType> dtype;
   for (const int link : edge.links) {
-    if (!dtype || !isFloat(*dtype)) dtype = overview.summary(flow.links[link].value).dtype;
+    dtype = overview.summary(flow.links[link].value).dtype;
+    if (dtype && isFloat(*dtype)) break;
   }
   const bool isLit = selected != kNone && (edge.from == selected || edge.to == selected);
   const double fade = spotlight.finding() ? 0.65 : 0.35;
@@ -158,7 +159,7 @@ void DiagramPainter::paintEdge(QPainter& painter, const Diagram::Edge& edge) con
 
 std::vector<const CastEvent*> DiagramPainter::castsOn(const Diagram::Edge& edge) const {
   std::vector<const CastEvent*> casts;
-  if (!edge.showsCasts || edge.to == flow.outputs) return casts;
+  if (!edge.showsCasts || edge.to == flow.outputs || overview.castsWithin(edge.to) == 0) return casts;
   for (const int index : edge.links) {
     const Flow::Link& link = flow.links[index];
     for (const CastEvent* cast : trace.at(link.to).casts) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ui/state/discard.h"
 #include "ui/theme/format.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
@@ -58,10 +59,7 @@ GraphView::GraphView(ViewState& state, QWidget* parent)
   connect(&overview_, &Overview::changed, this, qOverload<>(&QWidget::update));
   connect(&state, &ViewState::selectionChanged, this, &GraphView::revealSelection);
   connect(&spotlight_, &Spotlight::changed, this, &GraphView::revealPath);
-  if (state.model()) {
-    showModel();
-    revealSelection();
-  }
+  if (state.model()) showModel();
 }
 
 DiagramPainter GraphView::painterOf() const {
@@ -85,11 +83,19 @@ std::vector<const CastEvent*> GraphView::castsInto(ItemId item) const {
 }
 
 void GraphView::showModel() {
-  flow_ = std::make_shared<Flow>(state_.model()->graph, overview_.outline());
+  discard(std::exchange(flow_, nullptr));
   diagram_ = {};
   current_ = hovered_ = kNone;
   note_->setText("Laying out the graph…");
+  layout_.start([this, model = state_.model(), outline = overview_.outline()] {
+    return [this, flow = std::make_shared<Flow>(model->graph, outline)] { showFlow(flow); };
+  });
+}
+
+void GraphView::showFlow(std::shared_ptr<const Flow> flow) {
+  flow_ = std::move(flow);
   showOverview();
+  revealSelection();
 }
 
 void GraphView::showOverview() {

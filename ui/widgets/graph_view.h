@@ -24,7 +24,7 @@ class GraphView : public QWidget {
   /// The casts marked on the edges that enter the item's box.
   std::vector<const CastEvent*> castsInto(ItemId item) const;
   /// The boxes that the spotlit finding's path goes through.
-  std::set<ItemId> boxesOnPath() const { return painterOf().boxesOnPath(); }
+  std::set<ItemId> boxesOnPath() const { return flow_ ? painterOf().boxesOnPath() : std::set<ItemId>(); }
   double scale() const { return scale_; }
 
   void fit();
@@ -51,6 +51,7 @@ class GraphView : public QWidget {
   DiagramPainter painterOf() const;
   QPointF toScene(const QPointF& point) const { return (point - offset_) / scale_; }
   void showModel();
+  void showFlow(std::shared_ptr<const Flow> flow);
   void revealSelection();
   void revealPath();
   std::set<ItemId> foldedAround(const std::vector<SiteId>& sites) const;

@@ -77,17 +77,16 @@ void GraphReader::defineWeight(Scope& scope, const TensorProto& tensor) {
 }
 
 // Old files, and some exporters, list every weight as an input. Otherwise it is an input with a default.
-bool GraphReader::isOptionalInput(const TensorProto& tensor) const {
-  const GraphProto& graph = proto_.graph;
-  const auto isListed = [&](const TensorProto& each) {
-    return std::ranges::find(graph.inputs, each.name, &ValueProto::name) != graph.inputs.end();
-  };
-  if (proto_.irVersion < 4 || proto_.producer == "pytorch" || !tensor.foreignType.empty() || !isListed(tensor))
-    return false;
-  constexpr int kMostDefaults = 4;
-  int listed = 0;
-  return std::ranges::none_of(graph.initializers,
-                              [&](const TensorProto& each) { return isListed(each) && ++listed > kMostDefaults; });
+std::set<std::string> GraphReader::optionalInputs() const {
+  constexpr size_t kMostDefaults = 4;
+  if (proto_.irVersion < 4 || proto_.producer == "pytorch") return {};
+  std::unordered_set<std::string> inputs;
+  for (const ValueProto& input : proto_.graph.inputs) inputs.insert(input.name);
+  std::set<std::string> listed;
+  for (const TensorProto& tensor : proto_.graph.initializers) {
+    if (inputs.contains(tensor.name)) listed.insert(tensor.name);
+  }
+  return listed.size() <= kMostDefaults ? listed : std::set<std::string>();
 }
 
 ValueId GraphReader::lookUp(const Scope& scope, const std::string& name) const {
@@ -102,8 +101,9 @@ Region GraphReader::readGraph(const GraphProto& graph, const Scope* outer) {
   for (const auto* values : {&graph.described, &graph.outputs, &graph.inputs}) {
     for (const ValueProto& described : *values) scope.described[described.name] = &described;
   }
+  const std::set<std::string> optional = outer == nullptr ? optionalInputs() : std::set<std::string>();
   for (const TensorProto& tensor : graph.initializers) {
-    if (outer == nullptr && isOptionalInput(tensor)) {
+    if (optional.contains(tensor.name) && tensor.foreignType.empty()) {
       model_.exampleInputs[tensor.name] = tensor.stored.decode();
     } else {
       defineWeight(scope, tensor);

@@ -28,7 +28,8 @@ class GraphReader {
   ValueId define(Scope& scope, const std::string& name, ValueRole role);
   void defineWeight(Scope& scope, const TensorProto& tensor);
   ValueRole roleOf(const TensorProto& tensor) const;
-  bool isOptionalInput(const TensorProto& tensor) const;
+  /// The names of the initializers that are inputs with a default.
+  std::set<std::string> optionalInputs() const;
   ValueId lookUp(const Scope& scope, const std::string& name) const;
 
   void readNode(const NodeProto& proto, Scope& scope, Region& region);

@@ -28,6 +28,8 @@ TensorProto constantOf(const NodeProto& node) {
 
 /// PyTorch's legacy exporter stores equal parameters once, and names the others through an Identity.
 void foldConstants(GraphProto& graph, bool isFromPyTorch) {
+  std::unordered_map<std::string, size_t> positions;
+  for (size_t i = 0; i < graph.initializers.size(); ++i) positions.emplace(graph.initializers[i].name, i);
   std::vector<NodeProto> kept;
   for (NodeProto& node : graph.nodes) {
     std::optional<TensorProto> tensor;
@@ -35,11 +37,13 @@ void foldConstants(GraphProto& graph, bool isFromPyTorch) {
       tensor = constantOf(node);
       tensor->wasNode = true;
     } else if (isFromPyTorch && is(node, "Identity") && node.name.starts_with("Identity_") && !node.inputs.empty()) {
-      const auto source = std::ranges::find(graph.initializers, node.inputs[0], &TensorProto::name);
-      if (source != graph.initializers.end()) tensor = *source;
+      if (const auto source = positions.find(node.inputs[0]); source != positions.end()) {
+        tensor = graph.initializers[source->second];
+      }
     }
     if (tensor) {
       tensor->name = node.outputs[0];
+      positions.emplace(tensor->name, graph.initializers.size());
       graph.initializers.push_back(std::move(*tensor));
     } else {
       kept.push_back(std::move(node));
