@@ -9,6 +9,7 @@
 #include <QToolButton>
 #include <QTreeView>
 #include <algorithm>
+#include <utility>
 
 #include "ui/models/call_entry_model.h"
 #include "ui/models/overview.h"
@@ -145,6 +146,7 @@ InspectorPanel::InspectorPanel(ViewState& state, QWidget* parent)
   connect(hook_, &QToolButton::clicked, this, [this] {
     emit state_.siteMenuRequested(state_.selection().site, hook_->mapToGlobal(hook_->rect().bottomLeft()));
   });
+  connect(&overview_, &Overview::outlineChanged, this, [this] { siteOfStack_ = kNoSite; });
   connect(&state, &ViewState::selectionChanged, this, [this] { refresh(); });
   connect(&Spotlight::of(state), &Spotlight::changed, this, [this] {
     if (Spotlight::of(state_).finding()) chosenKey_ = kFindingLabel;
@@ -199,10 +201,11 @@ void InspectorPanel::showHeading(const Selection& selection) {
   facts.removeAll(QString());
   kind_->setLine(facts.join(" · "));
 
-  if (const auto stack = sourceOf(outline.sites(), site); !stack.empty()) {
+  if (std::exchange(siteOfStack_, site) != site) stack_ = sourceOf(outline.sites(), site);
+  if (!stack_.empty()) {
     QStringList frames;
-    for (const SourceLine& frame : stack) frames << placeOf(frame) + "\n    " + toQt(frame.code);
-    const SourceLine& frame = ownFrame(stack);
+    for (const SourceLine& frame : stack_) frames << placeOf(frame) + "\n    " + toQt(frame.code);
+    const SourceLine& frame = ownFrame(stack_);
     source_->setLine(placeOf(frame).section('/', -1) + "  " + toQt(frame.code), frames.join('\n'));
   } else {
     source_->setLine({});

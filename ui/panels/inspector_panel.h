@@ -48,6 +48,9 @@ class InspectorPanel : public QWidget {
   EmptyNote* note_;
   QString chosenKey_;  ///< The entry that the user last chose, which the next call or run may have too.
   bool isFilling_ = false;
+  /// A large module's stack is slow to find, and is shown again and again while a run lasts.
+  SiteId siteOfStack_ = kNoSite;
+  std::vector<SourceLine> stack_;
   Throttle refresh_;
 };
 

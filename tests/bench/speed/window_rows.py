@@ -57,8 +57,8 @@ def rerun(table, window, options):
     inputs = {name: {"values": tensor.tolist()} for name, tensor in case.inputs.items()}
     edit = "args[0] = args[0] * 1"
     hooks = [
-        {"name": "first", "kind": "pre", "at": "**.embeddings.LayerNorm", "edit": edit},
-        {"name": "last", "kind": "pre", "at": "**.layer.11", "edit": edit},
+        {"name": "first", "kind": "pre", "at": "embeddings.LayerNorm", "edit": edit},
+        {"name": "last", "kind": "pre", "at": "encoder.layer.11", "edit": edit},
     ]
     session = window.session({"model": str(case.file), "inputs": inputs, "hook": hooks})
     times = window.measure("rerun", session, case.name)
