@@ -17,18 +17,21 @@ import time
 from pathlib import Path
 from typing import Any
 
-from forward import Inputs, load  # This also puts the packages below on the path.
+import check_models  # noqa: F401  This puts the packages below on the path.
 
 # isort: split
 import numpy as np
 import safetensors.torch
 import torch
+from speed import cases
 
 import application
 
 LIMIT = 20
 TOLERANCE = 2e-2
 PEAK = 2e5
+
+Inputs = dict[str, torch.Tensor]
 
 
 def plant_overflow(model: Any, inputs: Inputs, name: str) -> None:
@@ -49,23 +52,13 @@ def time_peer(model: Any, inputs: Inputs, folder: Path) -> tuple[float, int]:
     import onnx
     from onnxconverter_common import auto_mixed_precision
 
-    class Positional(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.model = model
-
-        def forward(self, *tensors: torch.Tensor) -> Any:
-            return self.model(**dict(zip(inputs, tensors, strict=True))).to_tuple()
-
     def is_close(exact: list[np.ndarray], mixed: list[np.ndarray]) -> bool:
         return all(
             application.relative_error(a, b) <= TOLERANCE for a, b in zip(mixed, exact, strict=True)
         )
 
     file = folder / "bert.onnx"
-    torch.onnx.export(
-        Positional().eval(), tuple(inputs.values()), file, input_names=list(inputs), dynamo=False
-    )
+    cases.export_onnx(model, inputs, file)
     graph = onnx.load(file)
     feed = {name: tensor.numpy() for name, tensor in inputs.items()}
     start = time.perf_counter()
@@ -87,8 +80,8 @@ def main() -> int:
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(options.threads)
-    file = options.folder.resolve() / "bert.pt2"
-    model, inputs = load("bert", file)
+    case = cases.load("bert-1x128", options.folder.resolve())
+    model, inputs, file = case.model, case.inputs, case.file
     planted = f"encoder.layer.{options.layer}.output.dense"
     plant_overflow(model, inputs, planted)
 

@@ -46,11 +46,14 @@ class Case:
     def onnx_file(self):
         file = self.file.with_name(f"{self.name}.onnx")
         if not file.exists():
-            wrapper, names = _Positional(self.model, list(self.inputs)).eval(), list(self.inputs)
-            # The default exporter of PyTorch 2.10 gets ResNet's batch norms wrong.
-            arguments = tuple(self.inputs.values())
-            torch.onnx.export(wrapper, arguments, file, input_names=names, dynamo=False)
+            export_onnx(self.model, self.inputs, file)
         return file
+
+
+def export_onnx(model, inputs, file):
+    """With the older exporter, since the default one can get ResNet's batch norms wrong."""
+    wrapper, names = _Positional(model, list(inputs)).eval(), list(inputs)
+    torch.onnx.export(wrapper, tuple(inputs.values()), file, input_names=names, dynamo=False)
 
 
 def first(output):

@@ -12,6 +12,8 @@ import cases
 import tomlkit
 import window_inputs
 
+import application
+
 ROWS = ("rerun", "launch", "graph", "steps")
 
 SMALL, MEDIUM, HUGE = 500, 10_000, 50_000
@@ -19,7 +21,6 @@ FEW_STEPS, MANY_STEPS = 5_000, 100_000
 JOB_BUDGET_MB = 96 + 256
 LONGEST_STALL_MS = 50
 
-_BUILT = Path(__file__).resolve().parents[3] / "build/release/bin/hookscope"
 _LOAD_IN_PYTHON = """
 import os, sys, torch
 torch.export.load(sys.argv[1])
@@ -35,7 +36,7 @@ class Window:
         self.stalls = {}
 
     def measure(self, mode, file, case=""):
-        binary = Path(os.environ.get("HOOKSCOPE_BINARY", _BUILT)).with_name("window_bench")
+        binary = application.binary().with_name("window_bench")
         environment = {**os.environ, "XDG_CONFIG_HOME": str(self.scratch)}
         command = [binary, mode, str(self.threads), file]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
