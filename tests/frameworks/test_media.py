@@ -60,10 +60,11 @@ def test_image_for_timm(source, resnet):
 
 
 def test_own_image_settings_replace_the_model_s(source, resnet):
-    side = timm.data.resolve_model_data_config(resnet)["input_size"][-1]
+    config = timm.data.resolve_model_data_config(resnet)
+    side = config["input_size"][-1]
     own = {"resize": side + 40, "crop": side, "mean": [0.1, 0.2, 0.3], "std": 0.25}
     steps = [
-        transforms.Resize(own["resize"], transforms.InterpolationMode.BICUBIC),
+        transforms.Resize(own["resize"], transforms.InterpolationMode(config["interpolation"])),
         transforms.CenterCrop(side),
         transforms.ToTensor(),
         transforms.Normalize(own["mean"], own["std"]),

@@ -48,7 +48,7 @@ def test_watching_an_lstm_s_steps_changes_no_bit_of_its_output(tmp_path, batch):
     torch.export.save(torch.export.export(model, (x,)), tmp_path / "lstm.pt2")
     loss = "sum(outputs[0] ** 2) + sum(outputs[1]) + sum(outputs[2] ** 2)"
     session = {"model": "lstm.pt2", "backward": {"loss": loss, "keep": ["weight_hh_l0_reverse"]}}
-    hook = {"name": "steps", "kind": "forward", "at": "op:lstm/gates*"}
+    hook = {"name": "steps", "kind": "forward", "at": "op:*/gates*"}
     whole, _ = application.run_session(session, tmp_path)
     stepped, report = application.run_session({**session, "hook": [hook]}, tmp_path)
     assert report["hooks"][0]["calls"] == 18

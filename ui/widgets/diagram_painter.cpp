@@ -96,7 +96,11 @@ void DiagramPainter::paint(QPainter& painter, const QRectF& visible) const {
     return edge.path.controlPointRect().adjusted(-1, -1, 1, 1).intersects(reach);
   };
   for (const Diagram::Box& box : diagram.boxes) {
-    if (box.kind == Kind::Open && box.rect.intersects(reach)) paintFrame(painter, box);
+    if (box.kind != Kind::Open || !box.rect.intersects(reach)) continue;
+    // An open module can be many screens tall, and Qt would work out every dash of its outline.
+    Diagram::Box inReach = box;
+    inReach.rect &= reach;
+    paintFrame(painter, inReach);
   }
   for (const Diagram::Edge& edge : diagram.edges) {
     if (isVisible(edge)) paintEdge(painter, edge);

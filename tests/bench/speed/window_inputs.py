@@ -112,7 +112,8 @@ def training_session(model, steps):
     return {
         "model": str(model),
         "backward": {"loss": "mean(outputs[0] ** 2)"},
-        "train": {"steps": steps, "lr": 1e-4},
+        # A loss that fell would leave the spike lower than the first step.
+        "train": {"steps": steps, "lr": 0.0},
         "hook": [
             {"name": "watch", "kind": "forward", "at": "layers.*.attention"},
             {"name": "slope", "kind": "gradient", "at": "layers.*"},
