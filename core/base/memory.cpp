@@ -51,10 +51,18 @@ void unmapBlock(Block block) {
 
 Block mapBlock(size_t bytes) {
   requireRoom(bytes);
-  void* const start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) throw outOfMemory(bytes);
+  const size_t slack = bytes >= kHugePage ? kHugePage : 0;
+  void* const mapped = mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) throw outOfMemory(bytes);
   mappedBytes += bytes;
-  if (bytes >= kHugePage) madvise(start, bytes, MADV_HUGEPAGE);
+  if (slack == 0) return {mapped, bytes};
+  // Only aligned stretches get huge pages, which are far quicker to touch for the first time.
+  static const auto page = static_cast<size_t>(sysconf(_SC_PAGE_SIZE));
+  const size_t before = -reinterpret_cast<uintptr_t>(mapped) % kHugePage;
+  char* const start = static_cast<char*>(mapped) + before;
+  if (before > 0) munmap(mapped, before);
+  munmap(start + (bytes + page - 1) / page * page, slack - before);
+  madvise(start, bytes, MADV_HUGEPAGE);
   return {start, bytes};
 }
 
