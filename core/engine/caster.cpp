@@ -4,6 +4,7 @@
 
 #include "core/base/cache.h"
 #include "core/base/files.h"
+#include "core/base/passing_copies.h"
 #include "core/ops/create.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/straight_through.h"
@@ -48,8 +49,12 @@ Tensor convertWeight(const Tensor& weight, DType dtype, CastLoss& loss) {
   std::shared_ptr<const Entry> entry = Cache::shared().find<Entry>(key);
   if (!entry) {
     CastLoss lost;
-    const Tensor rounded = convert(weight.detached(), dtype, &lost);
+    Tensor rounded = convert(weight.detached(), dtype, &lost);
     rounded.storage()->markAsWeight();
+    if (PassingCopies::areOn()) {
+      loss = lost;
+      return rounded;
+    }
     entry = std::make_shared<const Entry>(rounded, lost);
     Cache::shared().put(key, entry, rounded.storage()->bytes());
     releaseMappedPages(weight.storage()->data(), weight.storage()->bytes());

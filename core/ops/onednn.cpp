@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/memory.h"
+#include "core/base/passing_copies.h"
 #include "core/base/threads.h"
 #include "core/ops/layout.h"
 
@@ -162,7 +163,7 @@ struct PackedWeight {
 };
 
 std::shared_ptr<const PackedWeight> pack(const Convolution& convolution, const Tensor& weight, const Layout& layout) {
-  const auto allocate = weight.storage()->isWeight() ? allocateLasting : allocateBlock;
+  const auto allocate = weight.storage()->isWeight() && !PassingCopies::areOn() ? allocateLasting : allocateBlock;
   auto packed = std::make_shared<const PackedWeight>(PackedWeight{layout, allocate(layout.get_size())});
   const Tensor shaped = reshape(weight.detached(), convolution.weight);
   const Tensor dense = shaped.isDense() ? shaped : shaped.contiguous();
@@ -180,6 +181,7 @@ std::shared_ptr<const PackedWeight> packOnce(const Convolution& convolution, con
   // Another input size may choose another kernel, and so another layout.
   if (!packed || packed->layout != layout) {
     packed = pack(convolution, weight, layout);
+    if (PassingCopies::areOn()) return packed;
     Cache::shared().put(key, packed, layout.get_size());
     releaseMappedPages(weight.storage()->data(), weight.storage()->bytes());
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/passing_copies.h"
 #include "core/engine/stepper.h"
 
 namespace hookscope::diagnosis {
@@ -49,7 +50,9 @@ Session withoutCaptures(Session session) {
 
 Trace Lab::run(const Session& session, const RunOptions& options, Profiler* profiler) {
   Trace trace(model_.graph.sites);
-  ++runs_;
+  // Most diagnoses end within these runs, before copies of all weights in two precisions would have paid.
+  constexpr int kRunsWithoutKeeping = 12;
+  const PassingCopies copies(++runs_ <= kRunsWithoutKeeping);
   engine_.run(session, options, [&](const EventPtr& event) {
     if (const auto* cast = std::get_if<CastEvent>(event.get()); cast != nullptr && profiler != nullptr)
       profiler->noteCast(*cast);

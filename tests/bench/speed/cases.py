@@ -52,7 +52,7 @@ class Case:
 
 def export_onnx(model, inputs, file):
     """With the older exporter, since the default one can get ResNet's batch norms wrong."""
-    wrapper, names = _Positional(model, list(inputs)).eval(), list(inputs)
+    wrapper, names = Positional(model, list(inputs)).eval(), list(inputs)
     torch.onnx.export(wrapper, tuple(inputs.values()), file, input_names=names, dynamo=False)
 
 
@@ -60,7 +60,7 @@ def first(output):
     return output if isinstance(output, torch.Tensor) else output[0]
 
 
-class _Positional(nn.Module):
+class Positional(nn.Module):
     def __init__(self, model, names):
         super().__init__()
         self.model, self.names = model, names

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import onnxruntime
 import torch
+import cases
 import turns
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -133,7 +134,9 @@ def beside_torchlens(table, case, options):
 
     def trace():
         with torch.no_grad():
-            torchlens.trace(case.model, [], case.inputs)
+            torchlens.trace(
+                cases.Positional(case.model, list(case.inputs)), [*case.inputs.values()]
+            )
 
     with tempfile.TemporaryDirectory() as scratch:
         ours = _own_turns(case, Path(scratch), options, options.repeat)["statistics"]
