@@ -79,7 +79,7 @@ void HookRunner::addOtherRun(Scope& scope, const AttachedHook& attached, const F
     if (!own.defined() || own.isNumber()) return own;
     const std::string& name = (slot++)->name;
     Tensor other = attached.other->tensorAt(spec, attached.siteLabel, frame.place.call, name,
-                                                  [&] { stepper_.isDueAt(frame.depth); });
+                                            [&] { stepper_.isDueAt(frame.depth); });
     // Another file of the model may give out fewer tensors here. Only reading a missing one is wrong.
     if (!other.defined()) return other;
     return other.dtype() == own.dtype() ? other : convert(other, own.dtype());
