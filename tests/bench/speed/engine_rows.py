@@ -4,9 +4,9 @@ import functools
 import tempfile
 from pathlib import Path
 
+import cases
 import onnxruntime
 import torch
-import cases
 import turns
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
