@@ -205,7 +205,7 @@ class TableReviser {
       const auto entry =
           std::ranges::find(holder->entries, key, [&](const Statement& line) { return start + line.key; });
       if (entry == holder->entries.end()) continue;
-      const Statement whole = *entry;
+      const Statement whole = std::move(*entry);
       holder->entries.erase(entry);
       const List list = whole.value.starts_with('[') ? parseList(whole.value) : List{.items = {{.value = whole.value}}};
       const auto commentsIn = [](const std::string& lines) { return hasComment(lines) ? lines : ""; };

@@ -137,7 +137,7 @@ TEST(Npy, ThatIsWrittenInPiecesReadsBackWhole) {
   std::vector<double> values(1'100'000);
   for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<double>(i);
   const Tensor whole = Tensor::fromValues(values, {std::ssize(values)});
-  const Tensor tail = whole.viewAs({whole.count() - 3}, {1}, 3);
+  Tensor tail = whole.viewAs({whole.count() - 3}, {1}, 3);
   const ScratchFolder folder;
   writeArrays(folder / "a.npy", {{"", [&] { return tail; }}});
   EXPECT_TRUE(readArray(folder / "a.npy", "").decode().toValues() == tail.toValues());

@@ -156,9 +156,9 @@ void editAtRandom(Session& s, std::mt19937& chance) {
 TEST(HandEditedSession, AnyEditsOfAnyStyleMeanTheNewSession) {
   const std::vector<std::string> styles{
       kTop + kFirst + kSecond + kEnd,
-      "inputs.x = 'x.npy'\ninputs.y.random = 'normal'\ninputs.y.seed = 0\ninputs.input.1 = { values = [1] }\n"
-      "precision.policy = 'torch-cpu'\nbackward.loss = 'l'\nbackward.loss_scale = 1\nexpect.that = 'a'\n"
-      "hook = [ # all\n  # first\n  { name = 'a', kind = 'pre', at = '.' }, # one\n  {name='b',kind='pre',at='.'}\n]",
+      ("inputs.x = 'x.npy'\ninputs.y.random = 'normal'\ninputs.y.seed = 0\ninputs.input.1 = { values = [1] }\n"
+       "precision.policy = 'torch-cpu'\nbackward.loss = 'l'\nbackward.loss_scale = 1\nexpect.that = 'a'\n"
+       "hook = [ # all\n  # first\n  { name = 'a', kind = 'pre', at = '.' }, # one\n  {name='b',kind='pre',at='.'}\n]"),
       "inputs = { x = [1, 2], 'a b' = { text = \"}\" } }\nexpect = { that = 'a' }\n"
       "precision = { policy = 'torch-cuda', override = [{ at = 'a', dtype = 'fp32' }] }\n"
       "[hook]\nname = 'a'\nkind = 'pre'\nat = '''.''''\n",
