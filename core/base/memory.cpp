@@ -122,7 +122,8 @@ Pool& pool() {
 /// The system grants more than it has, and kills the process when the pages are touched. So refusing is left to us.
 void requireRoom(size_t bytes) {
   thread_local size_t unchecked = 0;
-  if (unchecked.fetch_add(bytes) + bytes < kMostUnchecked) return;
+  unchecked += bytes;
+  if (unchecked < kMostUnchecked) return;
   unchecked = 0;
   if (bytes <= memoryLeftBytes(mappedBytes)) return;
   // All in the cache can be made again.

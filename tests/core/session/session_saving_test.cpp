@@ -159,12 +159,12 @@ TEST(HandEditedSession, AnyEditsOfAnyStyleMeanTheNewSession) {
       ("inputs.x = 'x.npy'\ninputs.y.random = 'normal'\ninputs.y.seed = 0\ninputs.input.1 = { values = [1] }\n"
        "precision.policy = 'torch-cpu'\nbackward.loss = 'l'\nbackward.loss_scale = 1\nexpect.that = 'a'\n"
        "hook = [ # all\n  # first\n  { name = 'a', kind = 'pre', at = '.' }, # one\n  {name='b',kind='pre',at='.'}\n]"),
-      "inputs = { x = [1, 2], 'a b' = { text = \"}\" } }\nexpect = { that = 'a' }\n"
-      "precision = { policy = 'torch-cuda', override = [{ at = 'a', dtype = 'fp32' }] }\n"
-      "[hook]\nname = 'a'\nkind = 'pre'\nat = '''.''''\n",
-      "[[precision.override]]\nat = 'a'\ndtype = 'half'\n[ inputs . \"x\" ]\nvalues = [\n [1], # row\n [2]]\n"
-      "[[expect]]\nthat\u00A0=\u00A0'a'\n[[hook]]\nname='a'\nkind='pre'\nat='.'\n[inputs]\ny = { file = 'y.npy' }\n"
-      "[precision]\npolicy = 'none'\n[[hook]]\nname='b'\nkind='pre'\nat='.'\n[[expect]]\nthat = 'b'",
+      ("inputs = { x = [1, 2], 'a b' = { text = \"}\" } }\nexpect = { that = 'a' }\n"
+       "precision = { policy = 'torch-cuda', override = [{ at = 'a', dtype = 'fp32' }] }\n"
+       "[hook]\nname = 'a'\nkind = 'pre'\nat = '''.''''\n"),
+      ("[[precision.override]]\nat = 'a'\ndtype = 'half'\n[ inputs . \"x\" ]\nvalues = [\n [1], # row\n [2]]\n"
+       "[[expect]]\nthat\u00A0=\u00A0'a'\n[[hook]]\nname='a'\nkind='pre'\nat='.'\n[inputs]\ny = { file = 'y.npy' }\n"
+       "[precision]\npolicy = 'none'\n[[hook]]\nname='b'\nkind='pre'\nat='.'\n[[expect]]\nthat = 'b'"),
       "[precision]\npolicy = 'torch-cpu'\noverride = [\n  { at = 'a', dtype = 'fp32' },\n]\n",
   };
   const auto meaning = [](Session session) {
