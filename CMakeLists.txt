@@ -5,6 +5,7 @@ option(HOOKSCOPE_TESTS "Build the tests" ON)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Sanitizers.cmake)
 
 add_subdirectory(core)
 add_subdirectory(ui)

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstdlib>
@@ -16,7 +17,12 @@ namespace hookscope {
 namespace {
 
 constexpr size_t kAlignment = 64;
+#ifdef HOOKSCOPE_SANITIZED
+/// The pool would hide overruns and late uses from AddressSanitizer, and its lock races from ThreadSanitizer.
+constexpr size_t kSmallestPooled = SIZE_MAX;
+#else
 constexpr size_t kSmallestPooled = size_t{32} << 10;
+#endif
 constexpr size_t kMostOversize = 4;
 /// Asking the system what is left takes a tenth of a millisecond, so it is done once for this much.
 constexpr size_t kMostUnchecked = size_t{16} << 20;
@@ -151,8 +157,8 @@ std::shared_ptr<void> allocateBlock(size_t bytes) {
     return {block.start, [block](void*) { pool().give(block); }};
   }
   requireRoom(bytes);
-  void* const start = std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment);
-  if (start == nullptr) throw outOfMemory(bytes);
+  void* start = nullptr;
+  if (posix_memalign(&start, kAlignment, std::max<size_t>(bytes, 1)) != 0) throw outOfMemory(bytes);
   return {start, std::free};
 }
 
