@@ -21,6 +21,8 @@ endforeach()
 hookscope_tests(ui ui ui_tests hookscope_ui Qt6::Test Qt6::Charts)
 hookscope_tests(app app core_tests hookscope_base GTest::gtest_main)
 
+add_subdirectory(fuzz)
+
 # These need PyTorch and Paddle, so ctest does not know them: tests/frameworks/test_live_window.py starts each.
 add_executable(live_window_tests live_window/real_jobs_test.cpp ui/main.cpp ui/window_fixture.cpp)
 target_compile_options(live_window_tests PRIVATE -O0)
