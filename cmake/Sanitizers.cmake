@@ -18,6 +18,8 @@ else()
   message(FATAL_ERROR "HOOKSCOPE_SANITIZER is `${HOOKSCOPE_SANITIZER}`, which is neither `address` nor `thread`")
 endif()
 add_compile_options(${sanitizer_flags} -gline-tables-only -fno-omit-frame-pointer)
+# Clang blames std::stable_sort of libstdc++ 12 on its callers.
+add_compile_options(-Wno-deprecated-declarations)
 add_link_options(${sanitizer_flags})
 add_compile_definitions(HOOKSCOPE_SANITIZED)
 

@@ -12,7 +12,8 @@ function(hookscope_tests name folder precompiled)
   target_compile_options(${name}_tests PRIVATE -O0)
   target_link_libraries(${name}_tests PRIVATE GTest::gmock ${ARGN})
   hookscope_precompile(${name}_tests ${precompiled})
-  gtest_discover_tests(${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST)
+  gtest_discover_tests(${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST
+    DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${name})
 endfunction()
 
 foreach(layer base tensor graph ops formats inputs hooks amp trace session engine live analysis handover)
@@ -22,6 +23,7 @@ hookscope_tests(ui ui ui_tests hookscope_ui Qt6::Test Qt6::Charts)
 hookscope_tests(app app core_tests hookscope_base GTest::gtest_main)
 
 add_subdirectory(fuzz)
+add_subdirectory(sanitizers)
 
 # These need PyTorch and Paddle, so ctest does not know them: tests/frameworks/test_live_window.py starts each.
 add_executable(live_window_tests live_window/real_jobs_test.cpp ui/main.cpp ui/window_fixture.cpp)

@@ -6,7 +6,14 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 # shellcheck source=scripts/lib/packages.sh
 source "$root/scripts/lib/packages.sh"
 
-build_dir=$root/build/release
+# Chooses among those in CMakePresets.json.
+use_preset() {
+  preset=$1
+  build_dir=$root/build/$preset
+  # llvm-22 holds the program that turns the addresses in a sanitizer's report into lines.
+  [[ $preset == release ]] || required_packages+=(clang-22 libclang-rt-22-dev libomp-22-dev llvm-22)
+}
+use_preset release
 
 is_configured() { [[ -f $build_dir/build.ninja && -f $build_dir/CMakeCache.txt ]]; }
 
@@ -39,7 +46,7 @@ configure() {
     say "packages cannot be installed automatically here; looking for the ones that are present"
   fi
   have cmake || die "CMake is missing"
-  (cd "$root" && cmake --preset release --log-level=WARNING >&2) ||
+  (cd "$root" && cmake --preset "$preset" --log-level=WARNING >&2) ||
     die "CMake could not configure the build; see its message above"
 }
 

@@ -6,6 +6,7 @@
 #include <QTest>
 #include <fstream>
 
+#include "tests/support/sanitizers.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/theme/format.h"
 
@@ -135,6 +136,7 @@ TEST_F(Keeping, WorkThatWasGivenUpIsNotOfferedBack) {
 }
 
 TEST_F(Keeping, RunningOutOfMemoryEndsTheRunAndLeavesTheWindowWorking) {
+  if (kIsSanitized) GTEST_SKIP() << "A sanitizer cannot work within a limit on the address space.";
   drop(writeSession(kHook));
   size_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages;

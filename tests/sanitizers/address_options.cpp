@@ -1,0 +1,13 @@
+// Linked into every program of the preset `sanitize`, so that it behaves the same however it is started.
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" {
+
+/// A size that cannot be had must reach our own error message. The usual exit code, 1, is one of the program's own.
+const char* __asan_default_options() { return "allocator_may_return_null=1:exitcode=66:handle_abort=1"; }
+
+const char* __ubsan_default_options() { return "print_stacktrace=1:exitcode=66"; }
+
+const char* __lsan_default_options() { return "print_suppressions=0"; }
+}
+// NOLINTEND(bugprone-reserved-identifier)
