@@ -19,7 +19,7 @@ import torch
 
 import application
 import hookscope.__main__
-from hookscope.pytorch import pretrained
+from hookscope._export.pytorch import pretrained
 
 _CHAT = "<|im_start|>user\nWhat is the capital of Japan?<|im_end|>\n<|im_start|>assistant\n"
 _PLAIN = ["The meaning of life is", "Hello", "猫猫猫猫 🙂🙂 猫猫猫猫 🙂🙂"]

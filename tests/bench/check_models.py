@@ -20,7 +20,7 @@ from torch import nn
 import agreement
 import application
 import hookscope
-from hookscope.pytorch import pretrained
+from hookscope._export.pytorch import pretrained
 
 MODELS = {
     "bert": ("google-bert/bert-base-uncased", pretrained.Options(head=False)),

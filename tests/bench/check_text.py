@@ -25,7 +25,7 @@ import transformers
 import application
 import hookscope
 from hookscope.__main__ import main as command
-from hookscope.pytorch import pretrained
+from hookscope._export.pytorch import pretrained
 
 TOKENIZERS = {
     "bert": "google-bert/bert-base-uncased",

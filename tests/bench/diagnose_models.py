@@ -19,7 +19,7 @@ import torch
 
 import application
 import hookscope
-from hookscope.pytorch import pretrained
+from hookscope._export.pytorch import pretrained
 
 SOUND = ("bert", "gpt2", "vit", "resnet50")
 HALVED = {"flan-t5-small": "google/flan-t5-small", "flan-t5-base": "google/flan-t5-base"}

@@ -8,7 +8,7 @@ import torchvision
 import transformers
 from torch import nn
 
-from hookscope.pytorch import examples
+from hookscope._export.pytorch import examples
 
 _LAYERS = {
     "hidden_size": 16,

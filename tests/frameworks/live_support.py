@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import tomlkit
 
-from hookscope.probe import statistics, wire
+from hookscope._probe import statistics, wire
 
 PATIENCE = 120  # Only a failing test waits this long.
 

@@ -8,7 +8,7 @@ import application
 import architectures
 import hookscope
 from eager_session import EagerSession
-from hookscope.pytorch import exporter
+from hookscope._export.pytorch import exporter
 
 
 def another_batch(inputs):

@@ -192,6 +192,17 @@ def test_hooks_present_at_export_are_noted(tmp_path):
     assert not file.notes("trace-differs")
 
 
+def test_gradient_hook_registered_inside_forward_is_noted_and_left_out(tmp_path):
+    def reverses(_, x):
+        y = x * 2
+        y.register_hook(lambda gradient: -gradient)
+        return y
+
+    file = export(Calls(lambda m, x: m.inner(x), inner=Calls(reverses)), tmp_path, rows())
+    assert "test_export.py:" in file.notes("hooks-dropped")["inner"]
+    assert torch.equal(file.tensors["grad/x"], 2 * file.tensors["cotangent/0"])
+
+
 @pytest.mark.parametrize("training", [False, True])
 def test_dropout_in_training_marks_the_reference_as_random(tmp_path, training):
     manifest = export(toy_models.around(nn.Dropout()).train(training), tmp_path, rows()).manifest

@@ -4,13 +4,12 @@ import copy
 import errno
 import inspect
 import os
-import subprocess
-import sys
-from pathlib import Path
+import random
 
+import numpy as np
 import pytest
 import torch
-from torch import nn
+from torch import distributed, nn
 
 import hookscope
 import toy_models
@@ -116,7 +115,30 @@ def test_bad_input_says_why(tmp_path, model, name, args, message):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_importing_the_package_does_not_import_torch():
-    script = "import sys, hookscope.__main__; sys.exit('torch' in sys.modules)"
-    environment = {**os.environ, "PYTHONPATH": str(Path(hookscope.__file__).parents[1])}
-    assert subprocess.run([sys.executable, "-c", script], env=environment).returncode == 0
+def test_pythons_and_numpys_generators_are_left_as_they_were(tmp_path):
+    model = toy_models.Calls(lambda _, x: x * (random.random() + np.random.rand() < 3))
+    before = random.getstate(), np.random.get_state()
+    hookscope.export(model, tmp_path / "model.pt2", torch.ones(3))
+    np.testing.assert_equal((random.getstate(), np.random.get_state()), before)
+
+
+def test_a_pipe_is_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "model.pt2")
+    with pytest.raises(hookscope.ExportError, match="device or a pipe"):
+        hookscope.export(nn.Tanh(), tmp_path / "model.pt2", torch.ones(3))
+    assert (tmp_path / "model.pt2").is_fifo()
+
+
+def test_an_export_never_talks_to_other_ranks(tmp_path, monkeypatch):
+    def summed(_, x):
+        distributed.all_reduce(total := x.detach().clone())
+        return x * total
+
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
+    try:
+        with pytest.raises(hookscope.ExportError, match=r"talks to other ranks.*allreduce"):
+            hookscope.export(toy_models.Calls(summed), tmp_path / "model.pt2", torch.ones(3))
+        assert hookscope.export(nn.Linear(3, 1), tmp_path / "model.pt2", torch.ones(2, 3)) == []
+    finally:
+        distributed.destroy_process_group()

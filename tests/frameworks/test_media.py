@@ -15,7 +15,7 @@ from torchvision import transforms
 import application
 import architectures
 from hookscope.__main__ import main
-from hookscope.pytorch import companions
+from hookscope._export.pytorch import companions
 
 MEDIA = Path(__file__).resolve().parents[1] / "fixtures/media"
 PICTURE = MEDIA / "image/files/progressive.jpg"
@@ -100,7 +100,8 @@ def test_export_replaces_only_what_an_export_saved(source, resnet):
     config = (source / "config.json").read_text()
     (source / "tokenizer.json").write_text("stale")
     (source / ".exported").write_text("tokenizer.json\n")
-    companions.save(resnet, str(source), source.with_suffix(".pt2"))
+    with companions.gathered(resnet, str(source)) as install:
+        install(source.with_suffix(".pt2"))
     assert (source / "config.json").read_text() == config
     assert (source / "preprocessor_config.json").exists()
     assert not (source / "tokenizer.json").exists()
@@ -108,6 +109,7 @@ def test_export_replaces_only_what_an_export_saved(source, resnet):
     other = source.rename(source.with_name("other"))
     source.mkdir()
     (source / "config.json").write_text("mine")
-    said = companions.save(resnet, str(other), source.with_suffix(".pt2"))
+    with companions.gathered(resnet, str(other)) as install:
+        said = install(source.with_suffix(".pt2"))
     assert [file.read_text() for file in source.iterdir()] == ["mine"]
     assert "holds other files" in said

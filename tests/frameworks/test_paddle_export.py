@@ -224,6 +224,25 @@ def test_the_layer_is_left_as_it_was(tmp_path):
     assert manifest["random"]
 
 
+class Reverses(nn.Layer):
+    def forward(self, x):
+        y = x * 2
+        y.register_hook(lambda gradient: -gradient)
+        return y
+
+
+def test_gradient_hook_registered_inside_forward_is_noted_and_left_out(tmp_path):
+    assert export(Reverses(), tmp_path, paddle.ones([2, 3])) == ["hooks-dropped"]
+    _, arrays = side_file(tmp_path / "model.json")
+    np.testing.assert_array_equal(arrays["grad/x"], 2 * arrays["cotangent/0"])
+
+
+def test_a_layer_that_talks_to_other_ranks_is_not_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(paddle.distributed, "get_world_size", lambda: 2)
+    with pytest.raises(hookscope.ExportError, match="0 is a SyncBatchNorm"):
+        export(nn.Sequential(nn.SyncBatchNorm(3)), tmp_path, paddle.ones([2, 3]))
+
+
 class Cache:
     def __init__(self, keys):
         self.keys = keys

@@ -5,21 +5,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hookscope.probe import statistics
-from hookscope.probe.attachment import _framework_of
-from hookscope.probe.expression import syntax
-from hookscope.probe.expression.evaluator import Evaluator
-from hookscope.probe.expression.values import Values
-from hookscope.probe.problems import HookError
-from hookscope.probe.report import Report
-from hookscope.probe.sites import Sites
+from hookscope._probe import statistics
+from hookscope._probe.attachment import framework_for
+from hookscope._probe.expression import syntax
+from hookscope._probe.expression.evaluator import Evaluator
+from hookscope._probe.expression.values import Values
+from hookscope._probe.problems import HookError
+from hookscope._probe.report import Report
+from hookscope._probe.sites import Sites
 
 ANSWERS = Path(__file__).parents[1] / "fixtures/expressions/answers.tsv"
 
 
 @pytest.fixture
 def arrays(side):
-    return _framework_of(side.model()).arrays
+    return framework_for(side.model()).arrays
 
 
 def evaluate(arrays, text, **names):
@@ -90,7 +90,7 @@ def test_what_is_outside_the_language_is_refused(arrays, text):
 
 def test_patterns_match_what_they_match_in_the_engine(side):
     model = side.model()
-    sites = Sites(_framework_of(model), model)
+    sites = Sites(framework_for(model), model)
     for pattern, names in {
         ".": ["."],
         "*": ["stem", "head"],

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import hookscope
-from hookscope.probe import peer, wire
-from hookscope.probe.torch_framework import TorchFramework
+from hookscope._probe import peer, wire
+from hookscope._probe.torch_framework import TorchFramework
 from live_support import (
     PATIENCE,
     Loop,

@@ -6,9 +6,10 @@ import os
 import sys
 from pathlib import Path
 
-from hookscope import ExportError, archive, environment, overrides
-from hookscope.manifest import Origin
-from hookscope.progress import LOGGER, Stage
+from hookscope._errors import ExportError
+from hookscope._export import archive, environment, overrides
+from hookscope._export.manifest import Origin
+from hookscope._export.progress import LOGGER, Stage
 
 _BAD_INPUT = 2
 
@@ -77,7 +78,7 @@ def _export(options: argparse.Namespace) -> None:
     _check_options(options)
     Stage.LOAD.begin()
     try:
-        from hookscope.pytorch import companions, decoding, exporter, pretrained
+        from hookscope._export.pytorch import companions, decoding, exporter, pretrained
 
         choices = pretrained.Options(options.attention, options.train, head=not options.no_head)
         model, inputs = pretrained.load(options.source, choices)

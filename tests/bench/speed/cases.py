@@ -9,7 +9,7 @@ from check_models import MODELS
 from torch import nn
 
 import hookscope
-from hookscope.pytorch import pretrained
+from hookscope._export.pytorch import pretrained
 
 SIZES = {
     "bert-1x128": ("bert", 1, 128),

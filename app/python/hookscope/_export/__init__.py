@@ -1,0 +1,1 @@
+"""What `hookscope.export` runs. Only the two subpackages import a framework."""
