@@ -41,7 +41,7 @@ def check(name: str, folder: Path) -> bool:
         model.config.use_cache = False
     with tempfile.TemporaryDirectory() as scratch:
         errors = agreement.measure(model, inputs, file, Path(scratch))
-        passed = {key: error <= agreement.limit(key) for key, error in errors.items()}
+        passed = {key: error <= application.limit(key) for key, error in errors.items()}
         # A ReLU whose input rounds to the other side of zero moves a gradient by a finite step, in
         # any float32 implementation. These two figures tell that from a fault; they excuse nothing.
         own, shared = {}, {}
@@ -53,7 +53,7 @@ def check(name: str, folder: Path) -> bool:
         verdict = "ok" if passed[key] else f"TOO LARGE (PyTorch against float64: {own[key]:.1e})"
         if not passed[key] and key in shared:
             verdict += f" (with the same ReLU signs: {shared[key]:.1e})"
-        print(f"{name:9} {key:42} {error:8.1e}  limit {agreement.limit(key):.0e}  {verdict}")
+        print(f"{name:9} {key:42} {error:8.1e}  limit {application.limit(key):.0e}  {verdict}")
     return all(passed.values())
 
 

@@ -4,6 +4,10 @@
 
 The ways take turns, a step each, on one model with random weights, and each step is compared with
 the plain one of its round. Exits with 1 if a target is missed. Needs torchlens 2.36.
+
+With --direct it times the probe's own functions instead, in CPU time, and divides by the rest of
+the same step. That holds on a busy machine, but leaves out PyTorch's cost of calling a hook and
+the probe's effect on caches. --tiny trains 500 layers of 16 features, the probe's worst case.
 """
 
 import argparse
@@ -13,15 +17,28 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import torch
 from transformers import BertConfig, BertForSequenceClassification
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "app/python"))
 import hookscope
+from hookscope._probe.watcher import Watcher
 
 NO_HOOKS, EVERY_MODULE = "Hookscope, no hooks", "Hookscope, every module"
 TARGETS = {NO_HOOKS: 0.01, EVERY_MODULE: 0.10}
+
+
+class Tiny(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = torch.nn.ModuleList(torch.nn.Linear(16, 16) for _ in range(500))
+
+    def forward(self, x):
+        for layer in self.layers:
+            x = x + 0.01 * layer(x)
+        return {"loss": x.square().mean()}
 
 
 def describe(tensor):
@@ -55,9 +72,61 @@ def torchlens_forward(model, batch):
 
     capture = torchlens.options.CaptureOptions(save_grads=True, backward_ready=True)
     losses = []
-    with model.register_forward_hook(lambda _, args, output: losses.append(output.loss)):
+    with model.register_forward_hook(lambda _, args, output: losses.append(output["loss"])):
         log = torchlens.trace(model, [], batch, capture=capture)
     return losses[0], log
+
+
+@contextlib.contextmanager
+def timing_the_probe():
+    """Yields a list that gets the CPU seconds of each call that the job makes into the probe."""
+    spent = []
+
+    def timed(method):
+        def call(*args):
+            start = time.process_time()
+            result = method(*args)
+            spent.append(time.process_time() - start)
+            return result
+
+        return call
+
+    with contextlib.ExitStack() as stack:
+        for name in ("enter", "leave", "before_backward", "after_backward", "_gradient"):
+            stack.enter_context(mock.patch.object(Watcher, name, timed(getattr(Watcher, name))))
+        yield spent
+
+
+def direct_shares(attach, timed_step, rounds):
+    seconds, shares = [], []
+    with timing_the_probe() as spent, attach():
+        for _ in range(rounds + 1):
+            spent.clear()
+            seconds.append(timed_step())
+            shares.append(sum(spent) / (seconds[-1] - sum(spent)))
+    return seconds[1:], shares[1:]  # The first step puts the hooks on.
+
+
+def model_and_batch(options):
+    torch.manual_seed(0)
+    if options.tiny:
+        return Tiny(), {"x": torch.randn(options.batch, 16)}
+    config = BertConfig(num_hidden_layers=options.layers)
+    return BertForSequenceClassification(config), {
+        "input_ids": torch.randint(config.vocab_size, (options.batch, options.length)),
+        "labels": torch.randint(2, (options.batch,)),
+    }
+
+
+def print_row(name, times, shares):
+    """Whether the row misses its target."""
+    overhead, target = statistics.median(shares), TARGETS.get(name)
+    print(
+        f"{name:26}{statistics.median(times):8.3f} s {overhead:+8.1%}"
+        f"  ({min(shares):+.1%} to {max(shares):+.1%})"
+        + (f"  target {target:.0%}" if target else "")
+    )
+    return target is not None and overhead > target
 
 
 def main():
@@ -67,20 +136,17 @@ def main():
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is not quiet")
     parser.add_argument("--no-torchlens", action="store_true")
+    parser.add_argument("--direct", action="store_true")
+    parser.add_argument("--tiny", action="store_true")
     options = parser.parse_args()
-    clock = time.process_time if options.cpu_time else time.perf_counter
+    clock = time.process_time if options.cpu_time or options.direct else time.perf_counter
 
-    torch.manual_seed(0)
-    config = BertConfig(num_hidden_layers=options.layers)
-    model = BertForSequenceClassification(config).to(options.device).train()
+    model, batch = model_and_batch(options)
+    model.to(options.device).train()
+    batch = {name: tensor.to(options.device) for name, tensor in batch.items()}
     optimizer = torch.optim.AdamW(model.parameters(), 1e-5)
-    shape = (options.batch, options.length)
-    batch = {
-        "input_ids": torch.randint(config.vocab_size, shape, device=options.device),
-        "labels": torch.randint(2, shape[:1], device=options.device),
-    }
 
-    def timed_step(forward=lambda: (model(**batch).loss, None)):
+    def timed_step(forward=lambda: (model(**batch)["loss"], None)):
         start = clock()
         optimizer.zero_grad()
         loss, _ = forward()
@@ -97,6 +163,9 @@ def main():
             EVERY_MODULE: lambda: hookscope.attach(model, record=f"{folder}/run.hookrec"),
             "hand-written hooks": lambda: by_hand(model),
         }
+        if options.direct:
+            rows = {name: direct_shares(ways[name], timed_step, options.rounds) for name in TARGETS}
+            return int(sum(print_row(name, *row) for name, row in rows.items()) > 0)
         seconds = {name: [] for name in ways}
         timed_step()
         for turn in range(options.rounds):
@@ -111,13 +180,7 @@ def main():
     missed = False
     for name, times in seconds.items():
         shares = [own / plain - 1 for own, plain in zip(times, seconds["plain"], strict=False)]
-        overhead, target = statistics.median(shares), TARGETS.get(name)
-        missed |= target is not None and overhead > target
-        print(
-            f"{name:26}{statistics.median(times):8.3f} s {overhead:+8.1%}"
-            f"  ({min(shares):+.1%} to {max(shares):+.1%})"
-            + (f"  target {target:.0%}" if target else "")
-        )
+        missed |= print_row(name, times, shares)
     return int(missed)
 
 

@@ -9,13 +9,6 @@ from torch import nn
 import application
 from eager_session import EagerSession
 
-OUTPUT_LIMIT = 1e-4
-GRADIENT_LIMIT = 1e-3
-
-
-def limit(key):
-    return GRADIENT_LIMIT if key.startswith("grad/") else OUTPUT_LIMIT
-
 
 def _gradient_sources(model, inputs):
     """The float inputs, and the first embedding of a model that reads tokens."""

@@ -72,3 +72,8 @@ def relative_error(actual, expected):
 
 def errors(actual, expected):
     return {key: relative_error(actual.get(key), array) for key, array in expected.items()}
+
+
+def limit(key):
+    """The largest relative error at which a tensor still agrees with its framework's."""
+    return 1e-3 if key.startswith("grad/") else 1e-4

@@ -10,9 +10,6 @@ import tomlkit
 
 import application
 
-OUTPUT_LIMIT = 1e-4
-GRADIENT_LIMIT = 1e-3
-
 
 def write(folder, group, names=(), python=sys.executable):
     """Cases that are already in the folder are kept."""
@@ -38,8 +35,4 @@ def errors(case):
 
 
 def misses(found):
-    return {
-        key: error
-        for key, error in found.items()
-        if not error <= (GRADIENT_LIMIT if key.startswith("grad/") else OUTPUT_LIMIT)
-    }
+    return {key: error for key, error in found.items() if not error <= application.limit(key)}

@@ -29,7 +29,7 @@ def test_outputs_and_gradients_agree_at_a_size_not_exported(name, tmp_path, monk
     inputs = another_batch(inputs)
     errors = agreement.measure(model, inputs, tmp_path / "model.pt2", tmp_path)
     assert any(key.startswith("grad/") for key in errors)
-    assert {key: error for key, error in errors.items() if error > agreement.limit(key)} == {}
+    assert {key: error for key, error in errors.items() if error > application.limit(key)} == {}
 
 
 @pytest.mark.parametrize("name", ["qwen3", "gemma2", "roberta"])

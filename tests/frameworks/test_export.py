@@ -200,7 +200,7 @@ def test_gradient_hook_registered_inside_forward_is_noted_and_left_out(tmp_path)
 
     file = export(Calls(lambda m, x: m.inner(x), inner=Calls(reverses)), tmp_path, rows())
     assert "test_export.py:" in file.notes("hooks-dropped")["inner"]
-    assert torch.equal(file.tensors["grad/x"], 2 * file.tensors["cotangent/0"])
+    assert torch.equal(file.tensors["grad/args_0"], 2 * file.tensors["cotangent/0"])
 
 
 @pytest.mark.parametrize("training", [False, True])

@@ -82,6 +82,7 @@ def test_failure_names_the_users_line_and_keeps_the_old_file(tmp_path):
     assert path.read_text() == "earlier export"
     assert not any(m._forward_hooks or m._forward_pre_hooks for m in model.modules())
     assert type(model(torch.ones(3, 4))) is torch.Tensor
+    assert not torch.overrides._get_current_function_mode_stack()
 
 
 def test_full_disk_keeps_the_old_file_and_leaves_no_other(tmp_path, monkeypatch):

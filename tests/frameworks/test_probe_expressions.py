@@ -110,9 +110,11 @@ def test_patterns_match_what_they_match_in_the_engine(side):
             sites.match(pattern)
 
 
-@pytest.mark.parametrize("is_quick", [True, False], ids=["cpu", "accelerator"])
-def test_statistics_agree_with_numpy(arrays, monkeypatch, is_quick):
-    if not is_quick:
+@pytest.mark.parametrize("way", ["cpu", "accelerator", "blocks"])
+def test_statistics_agree_with_numpy(arrays, monkeypatch, way):
+    if way == "blocks":
+        monkeypatch.setattr(statistics, "_BLOCK", 70_000)
+    if way != "cpu":
         monkeypatch.setattr(arrays, "quick_statistics", lambda flat: None)
     noise = np.random.default_rng(0).normal(size=300_000).astype(np.float32)
     cases = [noise, noise.clip(0), noise + 1000, noise[:99] * 1e30, noise[:99] * 1e-30, noise * 0]
@@ -123,6 +125,7 @@ def test_statistics_agree_with_numpy(arrays, monkeypatch, is_quick):
         noise[:99].astype(float),
     ]
     cases += [np.array(x, np.float32) for x in ([1, np.nan, -np.inf, 0, -4], [np.nan], [], 2.5)]
+    cases.append(np.concatenate([noise * np.nan, noise * 0, noise * 1e-3, noise + 5])[::4])
     for case in cases:
         report = Report(arrays)
         index = report.tensor(arrays.from_numpy(case))

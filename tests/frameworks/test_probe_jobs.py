@@ -1,6 +1,7 @@
 """A probe without a window: sessions, recordings, faults, and leaving the job as it was."""
 
 import copy
+import errno
 import math
 import pickle
 from pathlib import Path
@@ -116,6 +117,9 @@ def test_a_session_that_does_not_fit_is_refused_at_once(side):
     ]:
         with pytest.raises(hookscope.SessionError, match=cause):
             hookscope.attach(model, session_of(table))
+    Path("deep.hooks.toml").write_text("a = " + "[" * 600 + "]" * 600)
+    with pytest.raises(hookscope.SessionError, match="nested"):
+        hookscope.attach(model, "deep.hooks.toml")
     assert repr(hook_tables(model)) == before
 
 
@@ -161,8 +165,9 @@ def test_a_recording_is_whole_after_each_step_and_survives_a_restart(side):
             True,
         ]
     assert len(recorded("killed.hookrec", "step")) == 2
-    hookscope.attach(model, record="run.hookrec").detach()
-    assert len(recorded("run.hookrec.old", "step")) == 3
+    for _ in range(2):
+        hookscope.attach(model, record="run.hookrec").detach()
+    assert [len(recorded(f"run.old{age}.hookrec", "step")) for age in (1, 2)] == [3, 0]
 
 
 def test_the_first_fault_is_saved_before_the_optimizer_spoils_the_weights(side):
@@ -187,3 +192,17 @@ def test_the_first_fault_is_saved_before_the_optimizer_spoils_the_weights(side):
     with np.load("replay/tensors.npz") as replay:
         assert not np.isfinite(replay["output/0"])
         assert np.isfinite(replay["output/1"]).sum() == 5
+
+
+def test_weights_that_do_not_fit_on_the_disk_are_not_left_there(side, monkeypatch):
+    def save(_, path):
+        Path(path).write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(side.lib, "save", save)
+    model = side.model()
+    with hookscope.attach(model):
+        side.train_step(model, 0, spoilt=True)
+    folder = Path("hookscope-fault-step0")
+    assert {file.name for file in folder.iterdir()} == {"inputs.npz", "not-exported.txt"}
+    assert "No space left" in (folder / "not-exported.txt").read_text()

@@ -1,5 +1,7 @@
 """The probe among PyTorch's other machinery."""
 
+import functools
+import weakref
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -9,12 +11,13 @@ import pytest
 import tomlkit
 import torch
 from torch import nn
-from torch.utils.checkpoint import checkpoint
+from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
 from train_torch import Net
 from transformers import BertConfig, BertForSequenceClassification
 
 import hookscope
 from application import run_command
+from hookscope._probe.torch_arrays import TorchArrays, fused_norms
 from live_support import Side, events_of, hook, recorded, row_of, session_of
 
 pytestmark = pytest.mark.usefixtures("private_folders")
@@ -218,3 +221,79 @@ def test_bert_with_dropout_autocast_and_checkpointing_trains_the_same_through_a_
     assert len(fields("step")) == 4
     session = tomlkit.loads(Path(fields("snapshot")[0]["session"]).read_text())
     assert session["precision"] == {"policy": "torch-cpu", "dtype": "bfloat16"}
+
+
+def test_selective_checkpointing_does_not_take_the_probes_ops_for_the_models():
+    class Selective(nn.Sequential):
+        def forward(self, x):
+            saving = functools.partial(
+                create_selective_checkpoint_contexts, [torch.ops.aten.abs.default]
+            )
+            return checkpoint(self.body, x, use_reentrant=False, context_fn=saving)
+
+        def body(self, x):
+            return self[1]((self[0](x) + 1).abs()).square().sum()
+
+    def gradient(attach):
+        torch.manual_seed(0)
+        model = Selective(nn.Linear(4, 4), nn.Linear(4, 1))
+        with attach(model):
+            model(torch.randn(3, 4)).backward()
+        return model[1].weight.grad.tolist()
+
+    session = session_of(hook("forward", "0", when="absmax(output) > 0"))
+    assert gradient(lambda m: hookscope.attach(m, session, RECORD)) == gradient(nullcontext)
+    assert not fields("note")
+
+
+def test_nothing_is_read_while_a_cuda_graph_is_captured(monkeypatch):
+    model = TORCH.model()
+    with hookscope.attach(model, record=RECORD):
+        with monkeypatch.context() as patch:
+            patch.setattr(torch.cuda, "is_initialized", lambda: True)
+            patch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
+            TORCH.train(model, 2)
+        losses = TORCH.train(model, 1)
+    assert [step["loss"] for step in fields("step")] == losses
+
+
+def test_the_gradient_norm_covers_every_kind_of_gradient():
+    arrays, gradients = TorchArrays(), [torch.full((5000,), 0.1), torch.ones(3, 2).T, torch.ones(0)]
+    gradients += [torch.tensor(2.0).double(), torch.eye(3).to_sparse(), torch.ones(7).bfloat16()]
+    total = arrays.total_norm([arrays.gradient_values(gradient) for gradient in gradients])
+    assert total.item() == pytest.approx((50 + 6 + 4 + 3 + 7) ** 0.5, 1e-5)
+    # The way of an accelerator. The norm is beyond float16.
+    assert fused_norms([torch.full((4,), 6e4).half()]).tolist() == [12e4]
+
+
+def test_a_loss_given_by_keyword_is_known_to_be_scaled():
+    model, scaler = TORCH.model(), torch.amp.GradScaler("cpu", init_scale=8)
+    with hookscope.attach(model, record=RECORD):
+        loss = model(*TORCH.batch(0))["loss"]
+        torch.autograd.backward(tensors=scaler.scale(outputs=loss))
+    assert [(step["loss"], step["scale"]) for step in fields("step")] == [(loss.item(), 8)]
+
+
+def test_the_inputs_of_an_inference_step_are_let_go():
+    model, x = nn.Linear(4, 1), torch.ones(4)
+    alive = weakref.ref(x)
+    with hookscope.attach(model), torch.no_grad():
+        model(x)
+        del x
+        assert alive() is None
+
+
+def test_an_idle_probe_hooks_one_item_of_a_list_and_still_finds_the_fault():
+    model = nn.Sequential(*(nn.Linear(2, 2) for _ in range(9)))
+    with hookscope.attach(model):
+        model(torch.ones(2)).sum().backward()
+        assert [name for name, m in model.named_modules() if m._forward_hooks] == ["", "0"]
+        model.forward(torch.full((2,), torch.inf)).sum().backward()
+    assert Path("hookscope-fault-step1/weights.pt").is_file()
+
+
+def test_exporting_a_decode_step_is_no_step_and_bakes_in_no_hook():
+    model = nn.Embedding(5, 5).eval()
+    with hookscope.attach(model, session_of(hook("forward", ".", edit="output = 0")), RECORD):
+        assert hookscope.export_decode_step(model, "step.pt2") == []
+    assert not fields("step")

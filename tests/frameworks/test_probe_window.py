@@ -163,8 +163,9 @@ HELLO = wire.MAGIC + wire.message("hello", version=1).encoded()
         HELLO + struct.pack("<II", 9999, 0) + b"[" * 9999,
         HELLO + wire.message("set_hooks", hooks=[3]).encoded(),
         HELLO + wire.message("watch", every=0).encoded(),
+        HELLO + struct.pack("<II", 42, 0) + b'{"type":"set_hooks","hooks":[{"x":1e999}]}',
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_malformed_and_oversized_messages_are_refused(data):
     with hookscope.attach(Side("torch").model()) as probe, socket.socket(socket.AF_UNIX) as client:

@@ -4,6 +4,7 @@ import contextlib
 import random
 import threading
 from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -20,16 +21,17 @@ def patched(owner: Any, name: str, replacement: Any) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def dropping_gradient_hooks(tensor_class: type, tell: Callable[[Any], None]) -> Iterator[None]:
-    """A hook that this thread registers on a tensor never runs, and is handed to `tell`."""
+def dropping_gradient_hooks(
+    tensor_class: type, tell: Callable[[Any], None] = lambda hook: None
+) -> Iterator[None]:
+    """A hook that this thread registers on a tensor is only handed to `tell`."""
     register, thread = vars(tensor_class)["register_hook"], threading.get_ident()
 
     def register_hook(tensor: Any, hook: Any) -> Any:
-        handle = register(tensor, hook)
-        if threading.get_ident() == thread:
-            handle.remove()
-            tell(hook)
-        return handle
+        if threading.get_ident() != thread:
+            return register(tensor, hook)
+        tell(hook)
+        return SimpleNamespace(remove=lambda: None)
 
     with patched(tensor_class, "register_hook", register_hook):
         yield

@@ -1,8 +1,9 @@
 """The few tensor operations that PyTorch and Paddle spell differently."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -41,10 +42,33 @@ class Arrays(ABC):
         """A finished row of statistics, if there is a faster way to it than the general one."""
         return None
 
-    def norms(self, tensors: Sequence[Any]) -> list[Any]:
-        """Each as a tensor on its device. One may overflow although all values are finite."""
-        flat = (self.widened(tensor).reshape([-1]) for tensor in tensors)
-        return [self.lib.sqrt(self.lib.dot(values, values)) for values in flat]
+    def gradient_values(self, gradient: Any) -> Any | None:
+        """As `readable`, for a parameter's gradient, which may be None."""
+        plain = None if gradient is None else self.readable(gradient)
+        return plain if plain is not None and math.prod(plain.shape) else None
+
+    def quick_norm(self, tensor: Any) -> Any:
+        """As a tensor on its device. It may overflow although all values are finite."""
+        flat = self.widened(tensor).reshape([-1])
+        return self.lib.sqrt(self.lib.dot(flat, flat))
+
+    def partial_norms(self, tensors: Sequence[Any]) -> list[Any]:
+        """Quick norms whose own norm is that of all the tensors."""
+        return [self.quick_norm(tensor) for tensor in tensors]
+
+    def total_norm(self, tensors: Sequence[Any]) -> Any | None:
+        parts = self.partial_norms(tensors)
+        if not parts:
+            return None
+        if len({self.device_of(part) for part in parts}) > 1:
+            parts = [part.cpu() for part in parts]
+        if len({part.dtype for part in parts}) > 1:
+            parts = [self.exact(part) for part in parts]
+        return self.norm(self.exact(self.lib.stack(parts)), 2.0, [0], False)
+
+    def unobserved(self) -> AbstractContextManager[Any]:
+        """Hides the probe's own ops from whatever in the job counts or replays ops."""
+        return nullcontext()
 
     def fetch(self, vectors: Sequence[Any]) -> list[list[float]]:
         """The values of some short tensors, in one transfer for each device."""

@@ -105,7 +105,7 @@ class Attachment:
         fields, gate, outlet = command.fields, self._gate, self._outlet
         match command.type:
             case "greet":
-                self._watch, self._watcher.casts_due = {}, 0
+                self._watch, self._watcher.casts.due = {}, 0
                 gate.set_watched(self in _attached)
                 outlet.greet(fields["window"], gate.next_step)
             case "unwatched":

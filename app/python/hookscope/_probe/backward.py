@@ -64,14 +64,16 @@ class BackwardWatch:
             self.is_running = False
             self._lock.release()
         for listener in listeners:
-            listener.after_backward(args[0] if args else None)
+            listener.after_backward(args[0] if args else kwargs.get("tensors"))
         return result
 
     def _scale(self, original: Callable[..., Any], scaler: Any, *args: Any, **kwargs: Any) -> Any:
         scaled = original(scaler, *args, **kwargs)
-        if args and scaled is not args[0] and getattr(scaler, "_scale", None) is not None:
+        loss = next(iter((*args, *kwargs.values())))
+        is_scaled = scaled is not loss and getattr(scaler, "_scale", None) is not None
+        if is_scaled and not self._framework.is_tracing():
             for listener in list(self._listeners):
-                listener.loss_scaled(args[0], scaler._scale)
+                listener.loss_scaled(loss, scaler._scale)
         return scaled
 
 

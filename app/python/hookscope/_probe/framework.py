@@ -48,7 +48,7 @@ class Framework(ABC):
 
     @abstractmethod
     def is_tracing(self) -> bool:
-        """Whether a compiler or exporter is running the model, on tensors without values."""
+        """Whether the model is being compiled, exported or captured: no value can be read."""
 
     @abstractmethod
     def precision(self) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """A step's loss and gradients, and whether they are the job's first fault."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 from hookscope._probe import wire
@@ -26,8 +25,8 @@ class Health:
         self._gathered: dict[int, Any] = {}
 
     def is_sharded(self) -> bool:
-        weights = self._sites.weights() if self._is_distributed else ()
-        return any(self._framework.is_sharded(tensor) for _, tensor, _ in weights)
+        is_sharded = self._framework.is_sharded
+        return self._is_distributed and any(map(is_sharded, self._sites.parameters()))
 
     def note_gathered(self, module: Any) -> None:
         """FSDP gives a module its whole weights only while it runs."""
@@ -40,7 +39,7 @@ class Health:
         self.stop_listening()
         self._own_norms = []
         if self._is_distributed:
-            tensors = self._gathered.values() or self._parameters().values()
+            tensors = self._gathered.values() or self._trainable()
             self._handles = [tensor.register_hook(self._note_own) for tensor in tensors]
             self._gathered = {}
 
@@ -52,12 +51,12 @@ class Health:
     def examine(self, step: Step, scale: Any, has_gradients: bool) -> Fields | None:
         """Fetches the step's numbers and fills in its fields. Gives the fault, if there is one."""
         found: Fields = {}
-        gradients = self._gradients() if has_gradients else {}
+        gradients = self._gradients() if has_gradients else []
         asked = {
             "loss": step.loss,
             "scale": scale,
-            "norm": self._total(self._arrays.norms(list(gradients.values()))),
-            "own_norm": self._total(self._own_norms if has_gradients else []),
+            "norm": self._arrays.total_norm(gradients),
+            "own_norm": self._arrays.total_norm(self._own_norms if has_gradients else []),
         }
         for key, tensor in asked.items():
             if tensor is not None:
@@ -66,7 +65,7 @@ class Health:
         step.loss = None
         spoilt: list[str] = []
         if not math.isfinite(found.get("norm", 0)):
-            found["norm"], spoilt = self._closer_look(gradients)
+            found["norm"], spoilt = self._closer_look()
         self._fill(step, found, bool(spoilt))
         if not math.isfinite(found.get("loss", 0)):
             return self._fault(step, "loss", True, f"The loss is {found['loss']}.", "call")
@@ -84,38 +83,24 @@ class Health:
             text += " This rank's own gradients were finite, so it came from another rank."
         return self._fault(step, "gradient", is_own, text, "gradient")
 
-    def _parameters(self) -> dict[str, Any]:
-        named = {id(t): (name, t) for name, t, role in self._sites.weights() if role == "parameter"}
-        return {name: t for name, t in named.values() if self._arrays.needs_gradient(t)}
+    def _trainable(self) -> list[Any]:
+        return list(filter(self._arrays.needs_gradient, self._sites.parameters()))
 
-    def _measurable(self, gradient: Any) -> Any | None:
-        if getattr(gradient, "is_sparse", False) is True:
-            gradient = gradient.coalesce().values()
-        plain = None if gradient is None else self._arrays.readable(gradient)
-        return plain if plain is not None and math.prod(plain.shape) else None
-
-    def _gradients(self) -> dict[str, Any]:
-        gradients = {name: self._measurable(t.grad) for name, t in self._parameters().items()}
-        return {name: gradient for name, gradient in gradients.items() if gradient is not None}
+    def _gradients(self) -> list[Any]:
+        values = self._arrays.gradient_values
+        return [plain for p in self._trainable() if (plain := values(p.grad)) is not None]
 
     def _note_own(self, gradient: Any) -> None:
-        if (plain := self._measurable(gradient)) is not None:
-            self._own_norms += self._arrays.norms([plain])
+        if (plain := self._arrays.gradient_values(gradient)) is not None:
+            self._own_norms.append(self._arrays.quick_norm(plain))
 
-    def _total(self, norms: Iterable[Any]) -> Any | None:
-        arrays, parts = self._arrays, list(norms)
-        if not parts:
-            return None
-        if len({arrays.device_of(part) for part in parts}) > 1:
-            parts = [part.cpu() for part in parts]
-        if len({part.dtype for part in parts}) > 1:
-            parts = [arrays.exact(part) for part in parts]
-        return arrays.norm(arrays.exact(arrays.lib.stack(parts)), 2.0, [0], False)
-
-    def _closer_look(self, gradients: dict[str, Any]) -> tuple[float, list[str]]:
+    def _closer_look(self) -> tuple[float, list[str]]:
         """The norm and the spoilt gradients: the quick norm also overflows on large values."""
-        report = Report(self._arrays)
-        rows = {name: report.tensor(gradient) or 0 for name, gradient in gradients.items()}
+        names = {id(tensor): name for name, tensor, _ in self._sites.weights()}
+        report, rows = Report(self._arrays), {}
+        for parameter in self._trainable():
+            if (plain := self._arrays.gradient_values(parameter.grad)) is not None:
+                rows[names[id(parameter)]] = report.tensor(plain) or 0
         report.fetch()
         spoilt = [name for name, row in rows.items() if not report.is_finite(row)]
         norm = math.hypot(*(report.statistic(row, "norm") for row in rows.values()))

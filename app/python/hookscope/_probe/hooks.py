@@ -149,6 +149,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise SessionError(f"{path}: {error.strerror}") from None
     except ValueError as error:
         raise SessionError(f"{path}: {error}") from None
+    except RecursionError:
+        raise SessionError(f"{path}: its values are nested too deeply") from None
 
 
 def read_session(path: Path, sites: Sites) -> Hooks:

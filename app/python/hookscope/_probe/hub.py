@@ -20,11 +20,10 @@ from pathlib import Path
 from typing import Any
 
 from hookscope._probe import wire
-from hookscope._probe.peer import Peer, is_same_user
+from hookscope._probe.peer import LAST_WORDS_SECONDS, Peer, is_same_user
 from hookscope._probe.wire import Fields, Message, ProtocolError
 
 _MOST_CONNECTIONS = 256
-_LAST_WORDS_SECONDS = 1.0
 # For each command, the types of its keys. Those with a `?` may be left out.
 _COMMANDS: dict[str, dict[str, type]] = {
     "set_hooks": {"hooks": list},
@@ -87,7 +86,7 @@ class Hub:
 
     def close(self) -> None:
         with self._lock:
-            self._lock.wait_for(lambda: not (self._ranks and self._windows), _LAST_WORDS_SECONDS)
+            self._lock.wait_for(lambda: not (self._ranks and self._windows), LAST_WORDS_SECONDS)
             peers = list(self._peers)
         for suffix in (".json", ".sock"):
             self._path.with_suffix(suffix).unlink(missing_ok=True)
@@ -95,7 +94,7 @@ class Hub:
             self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
         for peer in peers:
-            peer.close(_LAST_WORDS_SECONDS)
+            peer.close(LAST_WORDS_SECONDS)
 
     def sockets(self) -> list[socket.socket]:
         return [self._listener, *(peer.connection for peer in self._peers)]
@@ -129,7 +128,7 @@ class Hub:
         finally:
             with self._lock:
                 self._forget(peer)
-            peer.close(_LAST_WORDS_SECONDS)
+            peer.close(LAST_WORDS_SECONDS)
 
     def _admit(self, peer: Peer, first: Message) -> None:
         if first.type not in ("hello", "join") or first.fields.get("version") != wire.VERSION:

@@ -10,10 +10,9 @@ from collections.abc import Callable
 from hookscope._probe import wire
 from hookscope._probe.discovery import jobs_directory
 from hookscope._probe.hub import Hub
-from hookscope._probe.peer import Peer, is_same_user
+from hookscope._probe.peer import LAST_WORDS_SECONDS, Peer, is_same_user
 from hookscope._probe.wire import Fields, Limits, Message
 
-_LAST_WORDS_SECONDS = 1.0
 _RETRY_SECONDS = 0.2
 # The hub writes a window's command afresh, which can make it longer.
 _FROM_HUB = Limits(8 * wire.TO_JOB.fields, 0)
@@ -39,7 +38,7 @@ class Link:
     def close(self) -> None:
         self._closing.set()
         with self._lock:
-            self._peer.close(_LAST_WORDS_SECONDS)
+            self._peer.close(LAST_WORDS_SECONDS)
             if self._hub is not None:
                 self._hub.close()
 

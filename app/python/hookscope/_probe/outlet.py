@@ -9,21 +9,10 @@ from typing import Any
 from hookscope._probe import wire
 from hookscope._probe.discovery import Identity
 from hookscope._probe.link import Link
+from hookscope._probe.recording import new_recording
 from hookscope._probe.wire import Fields, Message
 
 _MOST_NOTES = 50
-
-
-def _new_recording(path: Path, rank: int) -> Any:
-    if rank > 0:
-        path = path.with_name(f"{path.stem}.rank{rank}{path.suffix}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # A job that is restarted after a crash must not wipe the record of that crash.
-    if path.is_file() and path.stat().st_size:
-        path.replace(path.with_name(path.name + ".old"))
-    file = path.open("wb", buffering=0)
-    file.write(wire.MAGIC)
-    return file
 
 
 class Outlet:
@@ -33,7 +22,7 @@ class Outlet:
         self.is_watched = False
         self.step = 0  # The latest to have begun.
         self._lock = threading.RLock()
-        self._file = None if record is None else _new_recording(record, identity.rank)
+        self._file = None if record is None else new_recording(record, identity.rank)
         self._standing: dict[str, Message] = {}  # What a window is told when it connects.
         self._notes: set[str] = set()
         self.say("hello", **hello)
@@ -99,7 +88,6 @@ class Outlet:
                 file.close()
 
     def _record(self, message: Message) -> None:
-        """Unbuffered, so that a step that was written outlives the process."""
         if self._file is None:
             return
         try:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from hookscope._probe import wire
 from hookscope._probe.wire import Message
 
+LAST_WORDS_SECONDS = 1.0  # How long a closing end waits for what it has queued to go out.
 _MOST_STEPS = 256
 _MOST_BYTES = 64 << 20
 # A reader that lets this much pile up of what cannot be dropped is given up.
@@ -100,5 +101,5 @@ class Peer:
             self.connection.sendall(wire.MAGIC, quietly)
             while (message := self._next()) is not None:
                 self.connection.sendall(message.encoded(), quietly)
-        except OSError:
+        except (OSError, ValueError, RecursionError):  # Without a sender, a pause could never end.
             self._hang_up()

@@ -61,25 +61,8 @@ class Report:
 
     def tensor(self, tensor: Any, with_values: bool = False) -> int | None:
         """Its index in the message, or None if it cannot be measured."""
-        arrays = self._arrays
-        version = arrays.version_of(tensor)
-        # A module often hands on the very tensor that its last child gave it.
-        is_known = self._latest and self._latest[0]() is tensor and self._latest[1] == version
-        if self._latest and is_known and not with_values:
-            return self._latest[2]
-        plain = arrays.readable(tensor)
-        if plain is None:
-            return None
-        index = self._latest[2] if self._latest and is_known else self._measure(plain)
-        self._latest = None if version is None else (weakref.ref(tensor), version, index)
-        if with_values and self._entries[index].values is None:
-            size = math.prod(plain.shape) * plain.element_size()
-            if self._value_bytes + size <= _MOST_VALUE_BYTES:
-                self._value_bytes += size
-                self._entries[index].values = plain.clone()
-            else:
-                self.lacks_values = True
-        return index
+        with self._arrays.unobserved():
+            return self._tensor(tensor, with_values)
 
     def tree(self, value: Any, with_values: bool = False, depth: int = 0) -> Any:
         if self._arrays.is_tensor(value):
@@ -133,6 +116,27 @@ class Report:
                 offset += len(parts[-1])
         fields |= {"type": kind, "tensors": tensors, "events": self.events}
         return Message(fields, b"".join(parts))
+
+    def _tensor(self, tensor: Any, with_values: bool) -> int | None:
+        arrays = self._arrays
+        version = arrays.version_of(tensor)
+        # A module often hands on the very tensor that its last child gave it.
+        is_known = self._latest and self._latest[0]() is tensor and self._latest[1] == version
+        if self._latest and is_known and not with_values:
+            return self._latest[2]
+        plain = arrays.readable(tensor)
+        if plain is None:
+            return None
+        index = self._latest[2] if self._latest and is_known else self._measure(plain)
+        self._latest = None if version is None else (weakref.ref(tensor), version, index)
+        if with_values and self._entries[index].values is None:
+            size = math.prod(plain.shape) * plain.element_size()
+            if self._value_bytes + size <= _MOST_VALUE_BYTES:
+                self._value_bytes += size
+                self._entries[index].values = plain.clone()
+            else:
+                self.lacks_values = True
+        return index
 
     def _measure(self, plain: Any) -> int:
         arrays = self._arrays

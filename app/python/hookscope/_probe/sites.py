@@ -1,6 +1,6 @@
 """The model's modules and weights by the names that the engine gives them, and patterns of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,11 @@ class Site:
     def label(self) -> str:
         return f"value:{self.name}" if self.role else self.name
 
+    @property
+    def is_in_later_item(self) -> bool:
+        """Whether it is, or lies in, any item of a list but the first."""
+        return any(part.isdecimal() and part != "0" for part in self.name.split("."))
+
 
 class Sites:
     def __init__(self, framework: Framework, model: Any) -> None:
@@ -38,6 +43,7 @@ class Sites:
         self._framework = framework
         self._known: dict[int, Site] = {}
         self._add_module(model, ".", -1, False, ())
+        self._all_modules = [site.module for site in self.all if not site.role]
 
     def __getitem__(self, site: int) -> Site:
         return self.all[site]
@@ -63,6 +69,11 @@ class Sites:
             if not site.role:
                 for name, tensor, role in self._framework.weights(site.module):
                     yield (f"{site.name}.{name}" if site.id else name), tensor, role
+
+    def parameters(self) -> Iterable[Any]:
+        """Each once, as they are now. It is quicker than `weights`, which spells their names."""
+        tables = (module._parameters for module in self._all_modules)
+        return {id(p): p for table in tables for p in table.values() if p is not None}.values()
 
     def described(self) -> list[Fields]:
         return [self._described(site) for site in self.all]

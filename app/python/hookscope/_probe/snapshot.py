@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-import hookscope
+from hookscope._api import export
 from hookscope._errors import ExportError, summary
 from hookscope._probe import trees
 from hookscope._probe.framework import Framework
@@ -53,9 +53,7 @@ class Snapshot:
             else:
                 saved["inputs"] = self._save_inputs(directory / "inputs.npz")
             if with_weights:
-                weights = {name: self._arrays.readable(t) for name, t, _ in self._sites.weights()}
-                present = {name: t for name, t in weights.items() if t is not None}
-                saved["weights"] = self._framework.save_weights(present, directory / "weights")
+                saved["weights"] = self._save_weights(directory)
             if obstacle:
                 raise ExportError(obstacle)
             saved["session"] = self._export(directory, hooks)
@@ -81,11 +79,22 @@ class Snapshot:
         np.savez(path, **arrays)
         return path
 
+    def _save_weights(self, directory: Path) -> Path:
+        weights = {name: self._arrays.readable(t) for name, t, _ in self._sites.weights()}
+        present = {name: tensor for name, tensor in weights.items() if tensor is not None}
+        try:
+            return self._framework.save_weights(present, directory / "weights")
+        except Exception:
+            # Half a file would keep the disk full, and the job's next checkpoint would fail.
+            for half in directory.glob("weights.*"):
+                half.unlink()
+            raise
+
     def _export(self, directory: Path, hooks: list[Hook]) -> Path:
         model = directory / f"model{self._framework.model_suffix}"
         args, kwargs = self._step.arguments or ((), {})
         with self._arrays.without_autocast():
-            hookscope.export(self._sites[ROOT].module, model, args, kwargs)
+            export(self._sites[ROOT].module, model, args, kwargs)
         lines = [f"# Step {self._step.number}. Its inputs and weights are in the model's file."]
         lines += _toml_lines({"format": SESSION_FORMAT, "model": model.name})
         for hook in hooks:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import shlex
 import time
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,7 @@ class Stepper:
         for earlier in self._take_reached():  # By `autograd.grad`, of whose end nothing tells.
             self.send(earlier)
         for finished in self._finished:  # A job that keeps its losses keeps their steps too.
-            finished.arguments, finished.inputs, finished.output_gradients = None, {}, {}
+            finished.let_go()
         self._finished.clear()
         self.step = step = Step(self._gate.begin_step(), Report(self._arrays))
         self._outlet.step = step.number
@@ -85,6 +86,8 @@ class Stepper:
             step.loss_output = next(i for i, tensor in enumerate(tensors) if tensor is loss)
         if not tracked or not (self._had_backward or self._sites[ROOT].module.training):
             self.send(step)
+        if not tracked and not step.edits:  # Inputs such as a key-value cache can be very large.
+            step.let_go()
 
     def mark_reached(self, step: Step) -> None:
         self._reached[step.number] = step
@@ -171,7 +174,8 @@ class Stepper:
         saved = snapshot.save(stem, self._runner.hooks.all, obstacle, fault["own"] or is_sharded)
         outlet.say("snapshot", step=step.number, **saved)
         if "session" in saved:
-            outlet.print(f"Replay it with: hookscope diagnose {saved['session']} --out diagnosis")
+            session = shlex.quote(saved["session"])
+            outlet.print(f"Replay it with: hookscope diagnose {session} --out diagnosis")
         else:
             kept = (
                 f" What could be saved is in {saved['directory']}." if "directory" in saved else ""

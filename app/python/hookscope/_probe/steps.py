@@ -48,6 +48,10 @@ class Step:
     )
     repeats: Counter[int] = field(default_factory=Counter)
 
+    def let_go(self) -> None:
+        """Of the tensors that were kept in case of a fault."""
+        self.arguments, self.inputs, self.output_gradients = None, {}, {}
+
 
 @dataclass(eq=False)
 class Call:

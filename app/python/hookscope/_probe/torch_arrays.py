@@ -2,11 +2,13 @@
 
 import contextlib
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 from numpy.typing import NDArray
+from torch.utils._python_dispatch import _disable_current_modes
 
 from hookscope._probe.arrays import Arrays
 
@@ -15,6 +17,16 @@ _BLOCK = 1 << 17
 # Between these, squares and their sums fit in float32.
 _SMALL, _LARGE = 1e-15, 1e15
 _MAGNITUDE_BITS = 0x7FFFFFFF
+_MOST_JOINED = 4096
+_WORKING_DTYPES = {
+    **dict.fromkeys((torch.float16, torch.bfloat16, torch.float32), torch.float32),
+    torch.float64: torch.float64,
+}
+
+
+def fused_norms(group: list[torch.Tensor]) -> torch.Tensor:
+    """The norms of tensors of one dtype, in a few kernels, and not rounded to 16 bits."""
+    return torch.stack(torch._foreach_norm(group, 2, dtype=_WORKING_DTYPES[group[0].dtype]))
 
 
 def _zeros_and_smallest(magnitudes: torch.Tensor) -> tuple[int, float]:
@@ -76,10 +88,39 @@ class TorchArrays(Arrays):
             return None
         return super().readable(tensor)
 
-    def norms(self, tensors: Sequence[Any]) -> list[Any]:
-        if all(tensor.is_cpu for tensor in tensors):
-            return super().norms(tensors)
-        return list(torch._foreach_norm(list(tensors)))
+    def gradient_values(self, gradient: Any) -> Any | None:
+        if type(gradient) is torch.Tensor:  # This runs for every parameter in every step.
+            if gradient.is_sparse:
+                return super().gradient_values(gradient.coalesce().values())
+            is_plain = gradient.layout is torch.strided and gradient.dtype in _WORKING_DTYPES
+            if is_plain and not (gradient.requires_grad or gradient.is_meta):
+                return gradient
+        return super().gradient_values(gradient)
+
+    def quick_norm(self, tensor: Any) -> Any:
+        if tensor.is_cpu and tensor.numel() > _MOST_JOINED:
+            return super().quick_norm(tensor)  # There, a dot product is several times as fast.
+        return torch.linalg.vector_norm(tensor, dtype=_WORKING_DTYPES[tensor.dtype])
+
+    def partial_norms(self, tensors: Sequence[Any]) -> list[Any]:
+        groups: dict[tuple[torch.device, torch.dtype], list[Any]] = defaultdict(list)
+        for tensor in tensors:
+            groups[tensor.device, tensor.dtype].append(tensor)
+        parts: list[Any] = []
+        for (device, _), group in groups.items():
+            parts += self._joined(group) if device.type == "cpu" else [fused_norms(group)]
+        return super().partial_norms(parts)
+
+    def _joined(self, group: list[Any]) -> list[Any]:
+        """Copying the small ones into one costs less than a call for each."""
+        small = [tensor for tensor in group if tensor.numel() <= _MOST_JOINED]
+        large = [tensor for tensor in group if tensor.numel() > _MOST_JOINED]
+        return [*large, torch._utils._flatten_dense_tensors(small)] if small else large
+
+    def unobserved(self) -> contextlib.AbstractContextManager[Any]:
+        """Selective checkpointing would take the probe's results for the model's."""
+        has_modes = torch._C._len_torch_dispatch_stack()
+        return _disable_current_modes() if has_modes else super().unobserved()
 
     def quick_statistics(self, flat: Any) -> list[float] | None:
         """On the CPU a number costs nothing to read, so finite values can skip all masking."""

@@ -23,6 +23,11 @@ def _has_process_group() -> bool:
     return distributed.is_available() and distributed.is_initialized()
 
 
+def _is_capturing() -> bool:
+    """Reading a value would spoil the CUDA graph that is being recorded."""
+    return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
+
+
 def _family(base: type) -> list[type]:
     children: list[type] = base.__subclasses__()
     return [base, *(member for child in children for member in _family(child))]
@@ -98,7 +103,7 @@ class TorchFramework(Framework):
         return tensor.register_hook(hook)
 
     def is_tracing(self) -> bool:
-        return torch.compiler.is_compiling() or bool(is_jit_tracing())
+        return torch.compiler.is_compiling() or bool(is_jit_tracing()) or _is_capturing()
 
     def is_compiling(self) -> bool:
         # is_exporting() is always true in code that Dynamo traces.

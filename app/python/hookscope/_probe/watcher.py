@@ -1,6 +1,5 @@
 """Follows the job from one framework hook to the next. No error of its own reaches the job."""
 
-import contextlib
 import functools
 import sys
 import threading
@@ -10,8 +9,9 @@ from types import FrameType
 from typing import Any, TypeVar, cast
 
 from hookscope._errors import summary
-from hookscope._probe import dtypes, trees
+from hookscope._probe import trees
 from hookscope._probe.backward import backward_watch
+from hookscope._probe.casts import CastWatch
 from hookscope._probe.framework import Framework
 from hookscope._probe.gate import Gate
 from hookscope._probe.hooks import Hooks
@@ -23,7 +23,6 @@ from hookscope._probe.stepper import Stepper
 from hookscope._probe.steps import Call, Step, Watch
 from hookscope._probe.taps import Arguments, Taps
 
-_STEPS_BETWEEN_CASTS = 100
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
@@ -58,7 +57,7 @@ class Watcher:
         self.is_on = True
         self.is_busy = False  # With the probe's own work, whose casts are not the model's.
         self.compiled_call: Arguments | None = None
-        self.casts_due = 0  # The step from which casts are looked for again.
+        self.casts = CastWatch(framework, sites)
         self.outlet = outlet
         self.taps = Taps(framework, sites, self)
         self._framework, self._arrays = framework, framework.arrays
@@ -68,15 +67,15 @@ class Watcher:
         self._backward = backward_watch(framework)
         self._state_dicts = StateDictEditor(self._arrays, sites, self._runner)
         self._modules = {site.id for site in sites.modules()}
+        # Always hooked, to notice a job that calls a part of the model and not the model itself.
         self._lookouts = {ROOT, *(site.id for site in sites.outermost())}
+        self._few_lookouts = {site for site in self._lookouts if not sites[site].is_in_later_item}
         self._is_compiled = any(site.is_hidden for site in sites.all)
         self._is_compiled_whole = False
         self._is_sharded = False
-        self._has_autocast = False
         self._direct_frame: FrameType | None = None
         self._repeated: list[Call] = []
         self._leaf_handles: list[Any] = []
-        self._casts = contextlib.ExitStack()
 
     def start(self) -> None:
         self._use(self._runner.hooks)
@@ -167,7 +166,7 @@ class Watcher:
         return self._runner.hooks.sites("pre", "forward", "gradient") & self._modules
 
     def _end_step(self) -> None:
-        self._casts.close()
+        self.casts.end()
         for handle in self._leaf_handles:
             handle.remove()
         self._leaf_handles, self._direct_frame = [], None
@@ -186,8 +185,9 @@ class Watcher:
         wanted = self._modules if needs_all or can_pause else self._hooked_modules()
         if arguments is None:  # The framework may be looping over the hooks of any module.
             wanted = wanted | self.taps.sites()
+        is_idle = arguments is not None and not (hooks.all or self.outlet.has_reader)
         if not self._is_compiled_whole:  # Other hooks would make it compile again.
-            self.taps.put_on(wanted | self._lookouts)
+            self.taps.put_on(wanted | (self._few_lookouts if is_idle else self._lookouts))
         for site in sorted(hooks.sites("forward", "gradient") - self._modules):
             self._watch_weight(step, self._sites[site])
         return call
@@ -222,14 +222,15 @@ class Watcher:
         if site.id == ROOT:
             call = self._begin((args, kwargs))
             step = call.step
-            self._watch_casts(step)
+            if not self._is_compiled:
+                self.casts.begin(step, functools.partial(self._on_cast, step))
         else:
             if step is None or not step.open_calls:
                 step = self._step_from_outside(site)
             call = Call(step, site, step.calls[site.id], "pre", args, kwargs)
         if site.id in self._lookouts:  # Accelerate turns autocast on inside the model's call.
             step.precision = step.precision or self._framework.precision()
-            self._has_autocast |= bool(step.precision)
+            self.casts.has_seen_autocast |= bool(step.precision)
         step.calls[site.id] += 1
         step.open_calls.append(call)
         if self._is_sharded and self._arrays.lib.is_grad_enabled():
@@ -249,7 +250,7 @@ class Watcher:
         while (call := calls.pop()).site is not site:
             continue
         if site.id == ROOT:
-            self._casts.close()
+            self.casts.end()
         return call
 
     def _step_from_outside(self, site: Site) -> Step:
@@ -308,34 +309,10 @@ class Watcher:
                 step.report.event("gradient", index=index, tensor=row, **call.place)
         return None if call.output is gradient else call.output
 
-    def _watch_casts(self, step: Step) -> None:
-        is_due = step.watch.modules and step.number >= self.casts_due
-        if is_due and (step.precision or self._has_autocast) and not self._is_compiled:
-            self.casts_due = step.number + _STEPS_BETWEEN_CASTS
-            names = {id(tensor): name for name, tensor, _ in self._sites.weights()}
-
-            def listener(op: str, reason: str, before: Any, after: Any) -> None:
-                if not self.is_busy and step.open_calls and not step.report.is_full:
-                    self._cast(step, {"op": op, "reason": reason}, names, before, after)
-
-            self._casts.enter_context(self._framework.watch_casts(listener))
+    def _on_cast(self, step: Step, *cast: Any) -> None:
+        if not self.is_busy:
+            self._report_cast(step, *cast)
 
     @_guarded
-    def _cast(
-        self, step: Step, about: dict[str, str], names: dict[int, str], before: Any, after: Any
-    ) -> None:
-        arrays, lib = self._arrays, self._arrays.lib
-        name = names.get(id(before), "activation")
-        before, after = arrays.readable(before), arrays.readable(after)
-        if before is None or after is None:
-            return
-        change = {"from": arrays.dtype_of(before), "to": arrays.dtype_of(after)}
-        place = step.open_calls[-1].place
-        event = step.report.event(
-            "cast", value=name, count=before.numel(), **about, **change, **place
-        )
-        event |= {"overflowed": 0, "flushed": 0}
-        if dtypes.promote(*change.values()) != change["to"]:
-            overflowed = (lib.isfinite(before) & lib.isinf(after)).sum()
-            step.report.number(event, "overflowed", overflowed, int)
-            step.report.number(event, "flushed", ((before != 0) & (after == 0)).sum(), int)
+    def _report_cast(self, step: Step, *cast: Any) -> None:
+        self.casts.report(step, *cast)

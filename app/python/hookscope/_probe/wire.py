@@ -54,8 +54,11 @@ def real(number: float) -> float | str:
     return number if math.isfinite(number) else str(number)
 
 
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not JSON")
+def _finite(text: str) -> float:
+    """What is read must be fit to send on, and JSON has no other numbers."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:40]} is not a finite number")
+    return number
 
 
 def read_messages(read: Callable[[int], bytes], limits: Callable[[], Limits]) -> Iterator[Message]:
@@ -71,7 +74,7 @@ def read_messages(read: Callable[[int], bytes], limits: Callable[[], Limits]) ->
         if len(text) < text_size or len(payload) < payload_size:
             return
         try:
-            fields = json.loads(text.decode(), parse_constant=_refuse_constant)
+            fields = json.loads(text.decode(), parse_float=_finite, parse_constant=_finite)
         except (ValueError, RecursionError) as error:
             raise ProtocolError(f"a frame is not JSON: {error}") from None
         if not isinstance(fields, dict) or not isinstance(fields.get("type"), str):

@@ -18,7 +18,7 @@ from hookscope._export.paddlepaddle import structure
 from hookscope._export.paddlepaddle.markers import marking_calls, marking_dtypes
 from hookscope._export.paddlepaddle.state import borrowed
 from hookscope._export.paddlepaddle.structure import Call
-from hookscope._export.patching import patched
+from hookscope._export.patching import dropping_gradient_hooks, patched
 from hookscope._export.sources import short_path
 
 Frame = tuple[str, int, str]
@@ -111,7 +111,7 @@ def trace(model: Any, call: Call, names: list[str], shapes: list[list[int]]) -> 
         paddle.static.InputSpec(shape, tensor.dtype, name, not structure.is_float(tensor))
         for name, shape, tensor in zip(names, shapes, call.tensors(), strict=True)
     ]
-    with borrowed(model), paddle.enable_grad():
+    with borrowed(model), paddle.enable_grad(), dropping_gradient_hooks(paddle.pir.Value):
         root = paddle.jit.to_static(_Root(model, call), [specs], full_graph=True, backend=None)
         concrete = root.forward.concrete_program
     program = concrete.main_program

@@ -89,9 +89,8 @@ class Observer:
 
     def note_gradient_hook(self, hook: Any) -> None:
         """One that the running call has registered on a tensor."""
-        self._dropped_hooks.append(
-            dropped_hook_note(self._open[-1].path if self._open else "", hook)
-        )
+        path = self._open[-1].path if self._open else ""
+        self._dropped_hooks.append(dropped_hook_note(path, hook))
 
     def signatures(self) -> tuple[str, ...]:
         """Every name of each submodule that was called and can keep its signature."""

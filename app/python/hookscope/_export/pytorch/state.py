@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from hookscope._export.patching import keeping_python_generators
+from hookscope._export.patching import dropping_gradient_hooks, keeping_python_generators
 
 _CONTAINERS = (dict, OrderedDict, list, set)
 
@@ -89,6 +89,7 @@ def export_settings(model: nn.Module) -> Iterator[None]:
         stack.enter_context(torch.inference_mode(False))
         stack.enter_context(torch.enable_grad())
         stack.enter_context(torch.autocast(device_of(model).type, enabled=False))
+        stack.enter_context(dropping_gradient_hooks(torch.Tensor))
         # The fused path of nn.Transformer is one op that hides its modules.
         stack.callback(
             torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled()

@@ -47,7 +47,7 @@ def quiet() -> Iterator[None]:
         logging.disable(level)
 
 
-def _spell_out_parameters(model: nn.Module, inputs: Inputs) -> None:
+def _wrap_forward(model: nn.Module, inputs: Inputs) -> None:
     """Give `forward` a signature of exactly these inputs: open sizes fail with `**kwargs`."""
     original = model.forward
     names = argument_names(original, len(inputs.args))
@@ -57,9 +57,11 @@ def _spell_out_parameters(model: nn.Module, inputs: Inputs) -> None:
     model.register_forward_pre_hook(lambda called, _: stand_ins.append(called))
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        if inspect.ismethod(original) and original.__self__ is model:
-            return original.__func__(stand_ins[-1], *args, **kwargs)
-        return original(*args, **kwargs)
+        # Not in a pair of hooks: while it traces, PyTorch runs none after a failure.
+        with aliases.KeepInputNames():
+            if inspect.ismethod(original) and original.__self__ is model:
+                return original.__func__(stand_ins[-1], *args, **kwargs)
+            return original(*args, **kwargs)
 
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     parameters = [inspect.Parameter(n, kind) for n in (*names, *inputs.kwargs)]
@@ -70,24 +72,21 @@ def _spell_out_parameters(model: nn.Module, inputs: Inputs) -> None:
 def _hook_root(model: nn.Module, inputs: Inputs, adapter: SignatureAdapter) -> None:
     """Hand the model its own kinds of containers, and the exporter plain ones."""
     modules = list(model.modules())
-    mode = contextlib.ExitStack()
 
     def enter(_: nn.Module, args: Any, kwargs: Any) -> Any:
-        # PyTorch's hooks and modes are in place only now, and ours must go around them.
+        # PyTorch's hooks are in place only now, and ours must go around them.
         for module in modules:
             adapter.adapt_hooks(module)
-        mode.enter_context(aliases.KeepInputNames())
         traced = iter(structure.tensors((args, [kwargs[name] for name in inputs.kwargs])))
         call = inputs.map(lambda _: next(traced))
         return call.args, call.kwargs
 
     def leave(_: nn.Module, _args: Any, output: Any) -> Any:
-        mode.close()
         # PyTorch cannot load a graph that returns text.
         return pytree.tree_map_only(str, lambda _: None, structure.plain(output))
 
     model.register_forward_pre_hook(enter, with_kwargs=True, prepend=True)
-    model.register_forward_hook(leave, always_call=True)
+    model.register_forward_hook(leave)
 
 
 def shorten_source_paths(program: ExportedProgram) -> None:
@@ -109,7 +108,7 @@ def trace(model: nn.Module, plan: Plan) -> ExportedProgram:
     with borrowed(model), quiet(), recurrent.not_unrolled():
         for module in list(model.modules())[1:]:
             aliases.separate_arguments_and_results(module)
-        _spell_out_parameters(model, plan.inputs)
+        _wrap_forward(model, plan.inputs)
         _hook_root(model, plan.inputs, adapter)
         program = torch.export.export(
             model,

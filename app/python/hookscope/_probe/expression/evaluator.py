@@ -42,7 +42,7 @@ class Evaluator:
         return result
 
     def holds(self, condition: list[ast.stmt]) -> bool:
-        with self._values.lib.no_grad():
+        with self._values.lib.no_grad(), self._values.arrays.unobserved():
             return self._values.truth(self.run(condition))
 
     def _execute(self, statement: ast.stmt) -> Any:
