@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/formats/common_ops.h"
 #include "core/graph/composite.h"
 #include "core/ops/activations.h"
 #include "core/ops/create.h"
 #include "core/ops/dropout.h"
-#include "core/ops/elementwise.h"
 #include "core/ops/layout.h"
 #include "core/ops/lstm.h"
 #include "core/ops/matmul.h"
@@ -16,9 +16,6 @@
 namespace hookscope {
 namespace {
 
-using ops::operator*;
-using ops::operator+;
-using ops::operator-;
 using Cell = Recurrence::Cell;
 using Values = std::vector<ValueId>;
 
@@ -345,8 +342,7 @@ class Expander {
 
 void expandRecurrence(Node& node, GraphBuilder& builder, const Recurrence& recurrence) {
   if (recurrence.layers < 1 || recurrence.layers > kMostLayers) fail("it cannot have {} layers", recurrence.layers);
-  constexpr const char* kCanonical[] = {"lstm", "gru", "rnn_tanh", "rnn_relu"};
-  CompositeBuilder body(node, kCanonical[static_cast<int>(recurrence.cell)], builder);
+  CompositeBuilder body(node, std::string(kRecurrentOps[static_cast<int>(recurrence.cell)]), builder);
   Expander(body, recurrence).expand(node.outputs.size());
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/graph/builder.h"
@@ -61,6 +62,9 @@ struct Recurrence {
   /// The node's results. One that is undefined or missing becomes an empty tensor.
   std::function<Tensors(const Arguments&, const Output&)> output;
 };
+
+/// PyTorch's names, in the order of Recurrence::Cell.
+constexpr std::array<std::string_view, 4> kRecurrentOps{"lstm", "gru", "rnn_tanh", "rnn_relu"};
 
 /// Makes `node`, which has its name, arguments and outputs and is not yet added, a composite with a loop for each
 /// pass. Its inner ops are `input`, once, and at each step `gates`, `candidate` (GRU), `cell` (LSTM) and `hidden`.

@@ -6,7 +6,7 @@
 #include "core/base/text.h"
 #include "core/formats/onnx/passes.h"
 #include "core/formats/onnx/table.h"
-#include "core/formats/pt2/schema.h"
+#include "core/formats/stack_trace.h"
 #include "core/ops/layout.h"
 #include "core/ops/rearrange.h"
 
@@ -248,7 +248,7 @@ void GraphReader::readNode(const NodeProto& proto, Scope& scope, Region& region)
   Node node{.name = proto.name, .type = proto.domain.empty() ? proto.type : proto.domain + "." + proto.type};
   NodeOrigin origin{.calls = proto.calls, .plainType = lowerCase(proto.type)};
   if (const auto stack = proto.metadata.find("pkg.torch.onnx.stack_trace"); stack != proto.metadata.end()) {
-    origin.source = pt2::parseStackTrace(stack->second);
+    origin.source = parseStackTrace(stack->second);
   }
   std::string lack = readArguments(proto, scope, node);
   for (const std::string& name : proto.outputs) {

@@ -3,26 +3,18 @@
 #include <limits>
 
 #include "core/base/error.h"
-#include "core/formats/onnx/table.h"
+#include "core/formats/onnx/families.h"
 #include "core/graph/composite.h"
 #include "core/ops/create.h"
-#include "core/ops/elementwise.h"
 #include "core/ops/indexing.h"
 #include "core/ops/layout.h"
 #include "core/ops/matmul.h"
 #include "core/ops/padding.h"
-#include "core/ops/rearrange.h"
 #include "core/ops/selection.h"
 #include "core/ops/softmax.h"
 
 namespace hookscope::onnx {
 namespace {
-
-using ops::operator*;
-using ops::operator+;
-using ops::operator-;
-using ops::operator/;
-using ops::Comparison;
 
 constexpr double kBlocked = -std::numeric_limits<double>::infinity();
 
@@ -34,12 +26,6 @@ Tensor splitHeads(const Tensor& x, int64_t heads) {
 }
 
 Tensor mergeHeads(const Tensor& x) { return ops::flatten(ops::transpose(x, 1, 2), 2); }
-
-/// Each head of `shared` serves several neighbouring ones.
-Tensor repeatHeads(const Tensor& shared, int64_t heads) {
-  if (shared.size(1) == heads || shared.size(1) == 0) return shared;
-  return ops::repeatInterleave(shared, 1, Tensor::integer(heads / shared.size(1)));
-}
 
 Tensor after(const Tensor& past, const Tensor& x) { return past.defined() ? ops::concat({past, x}, 2) : x; }
 
@@ -199,8 +185,8 @@ Heads prepareGrouped(const Arguments& a, const Arguments& settings) {
     if (a.optionalInput(i).defined()) unsupported("a head sink, a quantized cache or norms inside this op");
   }
   if (settings.integer("smooth_softmax", 0) > 0) unsupported("smooth_softmax");
-  const int64_t count = settings.integer("num_heads");
-  const int64_t shared = settings.integer("kv_num_heads");
+  const int64_t count = sizeIn(settings, "num_heads");
+  const int64_t shared = sizeIn(settings, "kv_num_heads");
   Tensors parts = a.has("key") ? Tensors{splitHeads(a["query"], count), splitHeads(a["key"], shared),
                                          splitHeads(a["value"], shared)}
                                : ops::split(splitHeads(a["query"], count + 2 * shared), 1, {count, shared, shared});

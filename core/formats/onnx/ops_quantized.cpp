@@ -2,10 +2,9 @@
 
 #include "core/base/cache.h"
 #include "core/base/error.h"
-#include "core/formats/onnx/table.h"
+#include "core/formats/onnx/families.h"
 #include "core/ops/autograd.h"
 #include "core/ops/create.h"
-#include "core/ops/elementwise.h"
 #include "core/ops/indexing.h"
 #include "core/ops/layout.h"
 #include "core/ops/matmul.h"
@@ -14,11 +13,6 @@
 
 namespace hookscope::onnx {
 namespace {
-
-using ops::operator*;
-using ops::operator+;
-using ops::operator-;
-using ops::operator/;
 
 Tensor asFloat(const Tensor& x) { return ops::cast(x, DType::Float32); }
 

@@ -1,7 +1,6 @@
 #include "core/base/error.h"
-#include "core/formats/onnx/table.h"
+#include "core/formats/onnx/families.h"
 #include "core/formats/recurrent.h"
-#include "core/ops/elementwise.h"
 #include "core/ops/layout.h"
 
 namespace hookscope::onnx {
@@ -33,7 +32,7 @@ Tensors resultsOf(const Arguments& a, const Recurrence::Output& output) {
   const auto last = [&](const Tensor& state) {
     if (!a.has("sequence_lens")) return inLayout(a, state);
     const Tensor hasSteps =
-        ops::compare(ops::unsqueeze(a["sequence_lens"], 1), ops::Comparison::Greater, Tensor::integer(0));
+        ops::compare(ops::unsqueeze(a["sequence_lens"], 1), Comparison::Greater, Tensor::integer(0));
     return inLayout(a, ops::where(hasSteps, state, Tensor::number(0)));
   };
   return {ops::transpose(steps, a.flag("layout", false) ? 0 : 2, 1), last(output.hidden), last(output.cell)};

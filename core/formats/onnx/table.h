@@ -64,28 +64,6 @@ class OpTable {
 
 const OpTable& opTable();
 
-void addMathOps(OpTable& table);
-void addLayoutOps(OpTable& table);
-void addNetworkOps(OpTable& table);
-void addImageOps(OpTable& table);
-void addQuantizedOps(OpTable& table);
-void addAttentionOps(OpTable& table);
-void addRecurrentOps(OpTable& table);
-
-// What several families share.
-
 [[noreturn]] void unsupported(const std::string& what);
-/// Fails unless `x` has this many axes.
-Tensor withRank(const Tensor& x, int rank, const char* name);
-/// The position of a text attribute's value among `choices`, of which the first is the default.
-int choice(const Arguments& a, const char* name, std::initializer_list<std::string_view> choices);
-/// `values`, a vector, shaped to broadcast along one axis of a tensor of `rank`.
-Tensor alongAxis(const Tensor& values, int64_t axis, int rank);
-/// A fused or recurrent op's activation, by its ONNX name. It takes its alpha and its beta, if it has such, from the
-/// front of these lists, and has defaults once they are empty.
-std::function<Tensor(const Tensor&)> takeActivation(const std::string& name, std::vector<double>& alphas,
-                                                    std::vector<double>& betas);
-/// Conv's work on an input and a weight, by the attributes in `a`.
-Tensor convolve(const Arguments& a, const Tensor& x, const Tensor& weight, const Tensor& bias);
 
 }  // namespace hookscope::onnx

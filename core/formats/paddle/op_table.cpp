@@ -133,19 +133,6 @@ const OpSpelling* OpTable::find(const FileOp& op, bool isLegacy) const {
   return name.empty() || found == entries.end() ? nullptr : found->second.get();
 }
 
-const OpTable& opTable() {
-  static const OpTable table = [] {
-    OpTable result;
-    addMathOps(result);
-    addTensorOps(result);
-    addNetworkOps(result);
-    addRareOps(result);
-    addCompositeOps(result);
-    return result;
-  }();
-  return table;
-}
-
 BoundOp bindAsSpelled(const FileOp& op) {
   BoundOp bound;
   for (const Slot& slot : op.inputs) {

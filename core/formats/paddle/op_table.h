@@ -96,18 +96,4 @@ BoundOp bindOp(const FileOp& op, bool isLegacy);
 /// As if the op were not known.
 BoundOp bindAsSpelled(const FileOp& op);
 
-/// Element-wise ops, reductions and sorting.
-void addMathOps(OpTable& table);
-/// Creation, layout, indexing and tensor arrays.
-void addTensorOps(OpTable& table);
-/// Matrix products, convolution, pooling, norms, resizing and losses.
-void addNetworkOps(OpTable& table);
-/// What few models use.
-void addRareOps(OpTable& table);
-/// `rnn` and the fused transformer ops.
-void addCompositeOps(OpTable& table);
-
-/// `x` with dropout at this rate, in one of Paddle's two modes.
-Tensor dropoutInMode(const Tensor& x, double rate, const std::string& mode, bool isTest, uint64_t seed);
-
 }  // namespace hookscope::paddle

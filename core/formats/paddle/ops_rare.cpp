@@ -1,11 +1,10 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/formats/paddle/op_table.h"
+#include "core/formats/paddle/families.h"
 #include "core/ops/activations.h"
 #include "core/ops/create.h"
 #include "core/ops/cumulative.h"
-#include "core/ops/elementwise.h"
 #include "core/ops/indexing.h"
 #include "core/ops/layout.h"
 #include "core/ops/padding.h"
@@ -16,15 +15,10 @@
 #include "core/ops/sorting.h"
 #include "core/ops/special.h"
 #include "core/ops/unary.h"
+#include "core/ops/window.h"
 
 namespace hookscope::paddle {
 namespace {
-
-using ops::Comparison;
-using ops::operator*;
-using ops::operator+;
-using ops::operator-;
-using ops::operator/;
 
 /// The larger or smaller of two, where a NaN loses.
 template <Comparison kWins>
@@ -40,7 +34,7 @@ Tensors runningExtreme(const Arguments& a) {
 
 Tensors kthValue(const Arguments& a) {
   const int64_t axis = a.integer("axis", -1);
-  const Tensor place = ops::narrow(ops::argSort(a["x"], axis, false), axis, a.integer("k") - 1, 1);
+  const Tensor place = ops::narrow(ops::argSort(a["x"], axis, false), axis, sizeIn(a, "k") - 1, 1);
   const Tensor value = ops::gather(a["x"], axis, place);
   return a.flag("keepdim", false) ? Tensors{value, place}
                                   : Tensors{ops::squeeze(value, {axis}), ops::squeeze(place, {axis})};
@@ -57,7 +51,7 @@ Tensor diag(const Arguments& a) {
 Tensor crop(const Arguments& a) {
   Tensor x = a["x"];
   const Ints sizes = a.ints("shape");
-  const Ints starts = a.ints("offsets");
+  const Ints starts = sizesIn(a, "offsets");
   if (std::ssize(sizes) != x.rank() || starts.size() != sizes.size())
     fail("it needs a size and an offset for each axis");
   for (int axis = 0; axis < x.rank(); ++axis) {
@@ -99,7 +93,7 @@ Tensor unfold(const Arguments& a) {
 
 Tensor fold(const Arguments& a) {
   const ops::Window window = patchWindow(a);
-  const Shape sizes = ops::perAxis(a.ints("output_sizes"), 2, 0, "output_sizes");
+  const Shape sizes = ops::perAxis(sizesIn(a, "output_sizes"), 2, 0, "output_sizes");
   return ops::foldPatches(a["x"], window, window.placesIn(sizes), sizes);
 }
 

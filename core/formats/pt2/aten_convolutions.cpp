@@ -1,4 +1,5 @@
 #include "core/base/error.h"
+#include "core/formats/common_ops.h"
 #include "core/formats/pt2/aten_network.h"
 #include "core/ops/convolution.h"
 #include "core/ops/layout.h"
@@ -63,7 +64,7 @@ Tensor im2col(const Arguments& a) {
 
 Tensor col2im(const Arguments& a) {
   const ops::Window window = paddedWindow(a).completed(2);
-  const Shape sizes = ops::perAxis(a.ints("output_size"), 2, 0, "output size");
+  const Shape sizes = ops::perAxis(sizesIn(a, "output_size"), 2, 0, "output size");
   return withBatch(a["self"], 3,
                    [&](const Tensor& x) { return ops::foldPatches(x, window, window.placesIn(sizes), sizes); });
 }

@@ -38,9 +38,7 @@ Tensor evenSteps(const Arguments& a) {
 
 Tensor eye(const Arguments& a) {
   const int64_t rows = a.integer("n");
-  const Tensor diagonal =
-      ops::compare(ops::positions({rows, 1}), ops::Comparison::Equal, ops::positions({a.integer("m", rows)}));
-  return ops::cast(diagonal, dtypeOf(a));
+  return ops::cast(diagonalMask(rows, a.integer("m", rows)), dtypeOf(a));
 }
 
 Tensor triangleIndices(const Arguments& a, Tensor (*triangle)(const Tensor&, int64_t)) {
@@ -50,7 +48,7 @@ Tensor triangleIndices(const Arguments& a, Tensor (*triangle)(const Tensor&, int
 
 /// level - (1 - level) cos(2πi / period)
 Tensor cosineWindow(const Arguments& a, double level) {
-  const int64_t length = a.integer("window_length");
+  const int64_t length = sizeIn(a, "window_length");
   if (length == 1) return ops::full({1}, 1, dtypeOf(a));
   const auto period = static_cast<double>(a.flag("periodic", true) ? length : length - 1);
   const Tensor angles = ops::cast(ops::positions({length}), DType::Float64) * (2 * std::numbers::pi / period);

@@ -147,10 +147,7 @@ Tensor binCount(const Arguments& a) {
 }
 
 Tensors coordinatesOf(const Tensor& mask) {
-  const Tensor rows = ops::nonzero(mask.rank() == 0 ? ops::flatten(mask) : mask);
-  Tensors columns;
-  for (int64_t axis = 0; axis < rows.size(1); ++axis) columns.push_back(ops::select(rows, 1, axis));
-  return columns;
+  return unstacked(ops::nonzero(mask.rank() == 0 ? ops::flatten(mask) : mask), 1);
 }
 
 void addReads(AtenTable& table) {
@@ -160,10 +157,7 @@ void addReads(AtenTable& table) {
   table.add("gather", [](const Arguments& a) { return ops::gather(a["self"], a.integer("dim"), a["index"]); });
   table.add("take", [](const Arguments& a) { return ops::indexSelect(ops::flatten(a["self"]), 0, a["index"]); });
   table.add("take_along_dim", takeAlongAxis);
-  table.add("masked_select", [](const Arguments& a) {
-    const Shape shape = broadcastShapes(a["self"].shape(), a["mask"].shape());
-    return ops::index(ops::expand(a["self"], shape), {ops::expand(a["mask"], shape)});
-  });
+  table.add("masked_select", [](const Arguments& a) { return maskedSelect(a["self"], a["mask"]); });
   addUnary(table, {"nonzero", "argwhere"}, ops::nonzero);
   table.add({"nonzero_numpy", "where.default"},
             [](const Arguments& a) { return coordinatesOf(firstOf(a, {"self", "condition"})); });

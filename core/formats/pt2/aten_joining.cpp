@@ -31,32 +31,11 @@ Tensor stackSideBySide(const Arguments& a) {
   return ops::concat(parts, parts.front().rank() == 1 ? 0 : 1);
 }
 
-Tensors broadcastTogether(Tensors tensors) {
-  Shape shape;
-  for (const Tensor& tensor : tensors) shape = broadcastShapes(shape, tensor.shape());
-  for (Tensor& tensor : tensors) tensor = ops::expand(tensor, shape);
-  return tensors;
-}
-
-Tensors meshgrid(const Arguments& a) {
-  Tensors grids = operandsOf(a);
-  const bool swapsFirstTwo = a.text("indexing", "ij") == "xy" && grids.size() > 1;
-  for (size_t i = 0; i < grids.size(); ++i) {
-    Shape shape(grids.size(), 1);
-    shape[swapsFirstTwo && i < 2 ? 1 - i : i] = grids[i].count();
-    grids[i] = ops::reshape(grids[i], shape);
-  }
-  return broadcastTogether(grids);
-}
-
-Tensor roll(const Arguments& a) {
-  const Ints shifts = a.ints("shifts");
-  const Ints axes = a.ints("dims", Ints{});
-  Tensor x = a["self"];
-  if (axes.empty() && shifts.size() == 1) return ops::reshape(ops::roll(ops::flatten(x), 0, shifts[0]), x.shape());
-  if (axes.size() != shifts.size()) fail("shifts {} do not match axes {}", toString(shifts), toString(axes));
-  for (size_t i = 0; i < axes.size(); ++i) x = ops::roll(x, axes[i], shifts[i]);
-  return x;
+Tensors grids(const Arguments& a) {
+  Tensors result = meshgrid(operandsOf(a));
+  if (a.text("indexing", "ij") != "xy" || result.size() < 2) return result;
+  for (Tensor& grid : result) grid = ops::transpose(grid, 0, 1);
+  return result;
 }
 
 Tensor rotate(const Arguments& a) {
@@ -101,12 +80,12 @@ void addJoiningOps(AtenTable& table) {
   table.add("vstack", stackRows);
   table.add("hstack", stackSideBySide);
   table.add("broadcast_tensors", [](const Arguments& a) { return broadcastTogether(operandsOf(a)); });
-  table.add("meshgrid", meshgrid);
+  table.add("meshgrid", grids);
 
   table.add("repeat", [](const Arguments& a) { return ops::tile(a["self"], a.ints("repeats")); });
   table.add("tile", [](const Arguments& a) { return ops::tile(a["self"], a.ints("dims")); });
   table.add("repeat_interleave", repeatInterleave);
-  table.add("roll", roll);
+  table.add("roll", [](const Arguments& a) { return rolled(a["self"], a.ints("shifts"), a.ints("dims", Ints{})); });
   table.add("rot90", rotate);
   table.add("flip", [](const Arguments& a) { return ops::flip(a["self"], a.ints("dims")); });
   addUnary(table, {"flipud"}, [](const Tensor& x) { return ops::flip(x, {0}); });

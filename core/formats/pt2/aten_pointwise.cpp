@@ -12,8 +12,6 @@
 namespace hookscope::pt2 {
 namespace {
 
-using ops::Comparison;
-
 Tensor truth(const Tensor& x) { return ops::cast(x, DType::Bool); }
 
 template <Comparison Kind>

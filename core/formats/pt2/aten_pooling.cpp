@@ -10,8 +10,7 @@ ops::Pooling poolingOf(const Arguments& a, int axes) {
   const Ints kernel = a.ints("kernel_size");
   const Ints stride = a.ints("stride", Ints{});
   const Ints padding = a.ints("padding", Ints{});
-  return {axes,
-          {kernel, stride.empty() ? kernel : stride, a.ints("dilation", Ints{}), padding, padding},
+  return {axes, ops::Window{kernel, stride.empty() ? kernel : stride, a.ints("dilation", Ints{}), padding, padding},
           a.flag("ceil_mode", false)};
 }
 

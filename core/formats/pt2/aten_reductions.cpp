@@ -15,8 +15,6 @@
 namespace hookscope::pt2 {
 namespace {
 
-using Reducer = Tensor (*)(const Tensor&, const Ints&, bool);
-
 Ints axesOf(const Arguments& a) { return a.ints("dim", Ints{}); }
 bool keepsAxes(const Arguments& a) { return a.flag("keepdim", false); }
 Tensor reduce(const Arguments& a, Reducer reducer, const Tensor& x) { return reducer(x, axesOf(a), keepsAxes(a)); }

@@ -8,8 +8,6 @@
 namespace hookscope::pt2 {
 namespace {
 
-using ops::Comparison;
-
 /// The only element of a tensor, as a Python number.
 Tensor item(const Tensor& x) {
   const double value = x.item();

@@ -1,12 +1,10 @@
 #pragma once
 
+#include "core/formats/common_ops.h"
 #include "core/formats/pt2/aten.h"
-#include "core/ops/elementwise.h"
 
 /// The families that make up addTensorOps(), and what they share.
 namespace hookscope::pt2 {
-
-using ops::operator+, ops::operator-, ops::operator*, ops::operator/;
 
 void addPointwiseOps(AtenTable& table);
 void addActivations(AtenTable& table);
@@ -19,8 +17,6 @@ void addCreationOps(AtenTable& table);
 void addSizeOps(AtenTable& table);
 
 using Names = std::initializer_list<std::string_view>;
-using UnaryFunction = Tensor (*)(const Tensor&);
-using BinaryFunction = Tensor (*)(const Tensor&, const Tensor&);
 
 /// An op of `self`, and one of `self` and `other`.
 void addUnary(AtenTable& table, Names names, UnaryFunction f, AtenTable::Traits traits = {false, true});

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "core/base/error.h"
 #include "core/formats/pt2/aten_tensor.h"
@@ -15,14 +14,8 @@ namespace {
 
 constexpr AtenTable::Traits kView = AtenTable::kView;
 
-Ints allAxes(const Tensor& x) {
-  Ints axes(x.rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
 Tensor reverseAxes(const Tensor& x) {
-  Ints axes = allAxes(x);
+  Ints axes = countTo(x.rank());
   std::ranges::reverse(axes);
   return ops::permute(x, axes);
 }
@@ -45,8 +38,9 @@ Tensor moveAxes(const Arguments& a) {
   Ints order(x.rank(), -1);
   for (size_t i = 0; i < sources.size(); ++i)
     order[normalizeAxis(targets[i], x.rank())] = normalizeAxis(sources[i], x.rank());
-  for (const int64_t axis : allAxes(x)) {
-    if (std::ranges::count(order, axis) == 0) *std::ranges::find(order, -1) = axis;
+  for (const int64_t axis : countTo(x.rank())) {
+    const auto open = std::ranges::find(order, -1);
+    if (open != order.end() && std::ranges::count(order, axis) == 0) *open = axis;
   }
   return ops::permute(x, order);
 }
@@ -68,14 +62,14 @@ Tensors splitEvery(const Tensor& x, int64_t axis, int64_t size) {
   const int64_t length = x.size(axis);
   if (length == 0) return {x};
   if (size <= 0) fail("shape {} cannot be split into parts of {}", toString(x.shape()), size);
-  Ints sizes(length / size, size);
+  Ints sizes(checkedPartCount(length / size), size);
   if (length % size != 0) sizes.push_back(length % size);
   return ops::split(x, axis, sizes);
 }
 
-int64_t partCount(int64_t count) {
-  if (count <= 0 || count > 1 << 24) fail("a tensor cannot be split into {} parts", count);
-  return count;
+int64_t partCount(int64_t asked) {
+  if (asked == 0) fail("a tensor cannot be split into no parts");
+  return checkedPartCount(asked);
 }
 
 Tensors chunk(const Arguments& a) {
@@ -102,19 +96,12 @@ Tensors tensorSplit(const Arguments& a) {
   return parts;
 }
 
-Tensors unbind(const Arguments& a) {
-  const int64_t axis = a.integer("dim", 0);
-  Tensors parts = ops::split(a["self"], axis, Ints(a["self"].size(axis), 1));
-  for (Tensor& part : parts) part = ops::squeeze(part, {axis});
-  return parts;
-}
-
 /// The order of self's axes in PyTorch's memory, which strides refer to and which need not be the order here.
 Ints frameworkOrder(const Arguments& a) {
   const Tensor x = a["self"];
   if (!a.has("exported_layout")) {
     if (!x.isContiguous()) fail("strides into a transposed or sliced tensor are not supported");
-    return allAxes(x);
+    return countTo(x.rank());
   }
   // Sizes, strides and the offset, as they were at export.
   const Ints layout = a.ints("exported_layout");
@@ -190,7 +177,7 @@ void addParts(AtenTable& table) {
       kView);
   table.add({"chunk", "unsafe_chunk"}, chunk, kView);
   table.add({"tensor_split.sections", "tensor_split.indices"}, tensorSplit, kView);
-  table.add("unbind", unbind, kView);
+  table.add("unbind", [](const Arguments& a) { return unstacked(a["self"], a.integer("dim", 0)); }, kView);
 }
 
 void addReshapes(AtenTable& table) {
@@ -207,7 +194,8 @@ void addReshapes(AtenTable& table) {
   table.add("unflatten", unflatten, kView);
   table.add("unsqueeze", [](const Arguments& a) { return ops::unsqueeze(a["self"], a.integer("dim")); }, kView);
   table.add(
-      "squeeze", [](const Arguments& a) { return ops::squeeze(a["self"], a.ints("dim", allAxes(a["self"]))); }, kView);
+      "squeeze", [](const Arguments& a) { return ops::squeeze(a["self"], a.ints("dim", countTo(a["self"].rank()))); },
+      kView);
   addUnary(table, {"atleast_1d.default"}, [](const Tensor& x) { return x.rank() < 1 ? ops::flatten(x) : x; }, kView);
   addUnary(
       table, {"atleast_2d.default"}, [](const Tensor& x) { return x.rank() < 2 ? ops::reshape(x, {1, x.count()}) : x; },

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <limits>
 
+#include "core/formats/common_ops.h"
 #include "core/graph/composite.h"
 #include "core/ops/create.h"
 #include "core/ops/dropout.h"
-#include "core/ops/elementwise.h"
 #include "core/ops/layout.h"
 #include "core/ops/matmul.h"
 #include "core/ops/softmax.h"
@@ -14,22 +14,14 @@
 namespace hookscope::pt2 {
 namespace {
 
-using ops::operator*;
-
-/// Grouped-query attention: each head of `shared` serves several neighbouring heads of `like`.
-Tensor repeatHeads(const Tensor& shared, const Tensor& like, const Arguments& attention) {
-  if (!attention.flag("enable_gqa", false) || shared.size(-3) == like.size(-3) || shared.size(-3) == 0) return shared;
-  Shape grouped = shared.shape();
-  grouped.insert(grouped.end() - 2, like.size(-3) / shared.size(-3));
-  Shape merged = shared.shape();
-  merged[merged.size() - 3] = like.size(-3);
-  return ops::reshape(ops::expand(ops::unsqueeze(shared, -3), grouped), merged);
+Tensor withHeadsOf(const Tensor& like, const Tensor& shared, const Arguments& attention) {
+  return attention.flag("enable_gqa", false) ? repeatHeads(shared, like.size(-3)) : shared;
 }
 
 Tensors scores(const Arguments& a) {
   const Tensor query = a["query"];
   const double scale = a.composite().number("scale", 1 / std::sqrt(static_cast<double>(query.size(-1))));
-  return {ops::matmul(query * scale, ops::transpose(repeatHeads(a["key"], query, a.composite()), -1, -2))};
+  return {ops::matmul(query * scale, ops::transpose(withHeadsOf(query, a["key"], a.composite()), -1, -2))};
 }
 
 /// A mask is added, as PyTorch does it, so that a NaN under it stays one.
@@ -55,7 +47,7 @@ Tensors softmax(const Arguments& a) { return {ops::safeSoftmax(a["scores"], -1)}
 Tensors context(const Arguments& a) {
   const double rate = a.composite().number("dropout_p", 0.0);
   const Tensor weights = rate > 0 ? ops::dropout(a["weights"], rate, a.seed()) : a["weights"];
-  return {ops::matmul(weights, repeatHeads(a["value"], weights, a.composite()))};
+  return {ops::matmul(weights, withHeadsOf(weights, a["value"], a.composite()))};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/formats/pt2/program.h"
+#include "core/formats/stack_trace.h"
 
 namespace hookscope::pt2 {
 

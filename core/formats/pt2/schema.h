@@ -37,6 +37,5 @@ struct StackEntry {
 };
 /// A node's `nn_module_stack`, root first. A call's key is its name in `module_call_graph`.
 std::vector<StackEntry> parseModuleStack(std::string_view text);
-std::vector<SourceLine> parseStackTrace(std::string_view text);
 
 }  // namespace hookscope::pt2

@@ -8,7 +8,7 @@
 #include "core/formats/onnx/table.h"
 #include "core/formats/paddle/op_table.h"
 #include "core/formats/pt2/aten.h"
-#include "core/formats/pt2/recurrent.h"
+#include "core/formats/recurrent.h"
 
 namespace hookscope {
 namespace {
@@ -63,7 +63,7 @@ void addPyTorch(OpList& list) {
     const bool isPython = name.starts_with("_operator.") || name.starts_with("math.") || name.starts_with("torch.");
     list.add(isPython ? "(arithmetic on sizes)" : op->canonical, name, op->hasGradient);
   }
-  for (const std::string_view name : pt2::kRecurrentOps) list.add(std::string(name), std::string(name), true, true);
+  for (const std::string_view name : kRecurrentOps) list.add(std::string(name), std::string(name), true, true);
   list.add("scaled_dot_product_attention", "scaled_dot_product_attention", true, true);
   list.add("cond", "cond");
   list.add("while_loop", "while_loop");

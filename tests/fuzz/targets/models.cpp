@@ -84,17 +84,15 @@ class SmallRun : public RunObserver {
 
 void runBothPasses(const std::shared_ptr<const Model>& model) {
   const LittleMemory littleMemory;
+  SmallRun bounds;
   Session session{.model = model->path};
-  for (const bool hasBackward : {false, true}) {
-    if (hasBackward) session.backward = BackwardSpec{.loss = "sum(outputs[0])"};
-    SmallRun bounds;
-    const Trace trace = Engine(model).run(session, {.watch = hasBackward, .observer = &bounds});
-    if (trace.failure() == nullptr) continue;
-    const Error& problem = trace.failure()->error;
-    // This is how the engine reports an exception that is no Error.
-    if (problem.message().starts_with("the run failed")) throw std::logic_error(problem.message());
-    throw problem;
-  }
+  if (opsWithoutGradient(model->graph).empty()) session.backward = BackwardSpec{.loss = "sum(outputs[0])"};
+  const Trace trace = Engine(model).run(session, {.watch = true, .observer = &bounds});
+  if (trace.failure() == nullptr) return;
+  const Error& problem = trace.failure()->error;
+  // This is how the engine reports an exception that is no Error.
+  if (problem.message().starts_with("the run failed")) throw std::logic_error(problem.message());
+  throw problem;
 }
 
 /// Adds `NAME`, which opens a model, and `NAME-run`, which also runs it on its default inputs.

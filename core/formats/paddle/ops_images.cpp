@@ -1,84 +1,17 @@
 #include <algorithm>
-#include <cmath>
 
 #include "core/base/error.h"
-#include "core/formats/paddle/op_table.h"
-#include "core/ops/activations.h"
+#include "core/formats/paddle/families.h"
 #include "core/ops/convolution.h"
-#include "core/ops/create.h"
-#include "core/ops/dropout.h"
-#include "core/ops/einsum.h"
-#include "core/ops/elementwise.h"
 #include "core/ops/grid_sample.h"
-#include "core/ops/indexing.h"
-#include "core/ops/layout.h"
-#include "core/ops/loss.h"
-#include "core/ops/matmul.h"
-#include "core/ops/normalization.h"
 #include "core/ops/padding.h"
 #include "core/ops/patches.h"
 #include "core/ops/pooling.h"
-#include "core/ops/reduce.h"
 #include "core/ops/resize.h"
-#include "core/ops/softmax.h"
+#include "core/ops/window.h"
 
 namespace hookscope::paddle {
 namespace {
-
-using ops::operator*;
-using ops::operator+;
-using ops::operator-;
-using ops::operator/;
-
-Tensor transposedIf(bool transposes, const Tensor& x) {
-  return transposes && x.rank() > 1 ? ops::transpose(x, -1, -2) : x;
-}
-
-Tensor matmul(const Arguments& a) {
-  const Tensor product = ops::matmul(transposedIf(a.flag("transpose_x", false), a["x"]),
-                                     transposedIf(a.flag("transpose_y", false), a["y"]));
-  const double alpha = a.number("alpha", 1);
-  return alpha == 1 ? product : product * alpha;
-}
-
-/// The product of Paddle 1, which first merges the trailing axes of `x` and the leading axes of `y`.
-Tensor flatProduct(const Arguments& a) {
-  const Tensor y = ops::flatten(a["y"], 0, a.integer("y_num_col_dims", 1) - 1);
-  const Tensor x = ops::flatten(a["x"], a.integer("x_num_col_dims", 1));
-  return ops::tensordot(x, y, {x.rank() - 1}, {0});
-}
-
-void addProducts(OpTable& table) {
-  table.add("matmul/matmul_v2,matmul x y .transpose_x=trans_x=transpose_X .transpose_y=trans_y=transpose_Y", matmul);
-  table.add("bmm x y", matmul);
-  table.add("mv x y=Vec", matmul);
-  table.add("/mul x y ~matmul", flatProduct);
-  table.add("dot x y", [](const Arguments& a) { return ops::sum(a["x"] * a["y"], {-1}); });
-  table.add("linear_v2/ input weight bias ~linear", [](const Arguments& a) {
-    return ops::matmulAdd(a["input"], transposedIf(a.flag("transpose_weight", false), a["weight"]),
-                          a.optionalTensor("bias"));
-  });
-  table.add("addmm,baddbmm input x y .alpha=Alpha .beta=Beta", [](const Arguments& a) {
-    return ops::matmulAdd(a["x"], a["y"], a["input"], a.number("alpha", 1), a.number("beta", 1));
-  });
-  table.add("einsum x=Operands", [](const Arguments& a) { return ops::einsum(a.text("equation"), a.tensors("x")); });
-}
-
-using ImageOp = Tensor (*)(const Tensor& x, const Arguments&);
-
-/// Runs an op that expects the channels on axis 1, wherever `data_format` has them.
-template <ImageOp kOp>
-Tensor inAnyFormat(const Arguments& a) {
-  const Tensor x = a["x"];
-  const bool channelsAreLast = x.rank() > 2 && a.text("data_format", "NCHW").ends_with('C');
-  return channelsAreLast ? ops::moveAxis(kOp(ops::moveAxis(x, -1, 1), a), 1, -1) : kOp(x, a);
-}
-
-Shape imageSizes(const Tensor& x) {
-  if (x.rank() < 3)
-    fail("an image needs a batch axis, channels and a size, and this has shape {}", toString(x.shape()));
-  return ops::lastSizes(x.shape(), x.rank() - 2);
-}
 
 ops::Window windowFor(const Tensor& x, const Ints& kernel, const Arguments& a) {
   const Shape sizes = imageSizes(x);
@@ -106,7 +39,7 @@ Tensor transposedConvolution(const Tensor& x, const Arguments& a) {
   const Tensor filter = a["filter"];
   const ops::Window window = windowFor(x, imageSizes(filter), a);
   Ints extra = a.ints("output_padding", Ints());
-  if (const Ints wanted = a.ints("output_size", Ints()); !wanted.empty()) {
+  if (const Ints wanted = sizesIn(a, "output_size", Ints()); !wanted.empty()) {
     extra = ops::perAxis(wanted, window.axes(), 0, "output_size");
     for (int axis = 0; axis < window.axes(); ++axis) {
       extra[axis] -= (x.size(axis + 2) - 1) * window.stride[axis] + window.reach(axis) - window.padBefore[axis] -
@@ -177,7 +110,9 @@ Shape resizedSizes(const Tensor& x, const Arguments& a, std::vector<double>& sca
   if (scales.size() == 1) scales.resize(sizes.size(), scales[0]);
   if (scales.size() == sizes.size() && scales[0] > 0) {
     for (size_t i = 0; i < sizes.size(); ++i) {
-      sizes[i] = static_cast<int64_t>(static_cast<float>(sizes[i]) * static_cast<float>(scales[i]));
+      const float size = static_cast<float>(sizes[i]) * static_cast<float>(scales[i]);
+      if (!(size >= 0 && size < 0x1p31F)) fail("size {} cannot be scaled by {}", sizes[i], scales[i]);
+      sizes[i] = static_cast<int64_t>(size);
     }
     return sizes;
   }
@@ -214,6 +149,8 @@ Tensor pixelUnshuffle(const Tensor& x, const Arguments& a) {
 }
 Tensor channelShuffle(const Tensor& x, const Arguments& a) { return ops::channelShuffle(x, a.integer("groups")); }
 
+}  // namespace
+
 void addImageOps(OpTable& table) {
   table.add("conv2d,depthwise_conv2d x=Input filter bias >Output", inAnyFormat<convolution>);
   table.add("conv3d x=Input filter >Output", inAnyFormat<convolution>);
@@ -247,113 +184,6 @@ void addImageOps(OpTable& table) {
   table.add("pixel_shuffle x", inAnyFormat<pixelShuffle>);
   table.add("pixel_unshuffle x", inAnyFormat<pixelUnshuffle>);
   table.add("channel_shuffle/channel_shuffle,shuffle_channel x .groups=group", inAnyFormat<channelShuffle>);
-}
-
-Tensor batchNorm(const Tensor& x, const Arguments& a) {
-  const Tensor scale = a.optionalTensor("scale");
-  const Tensor bias = a.optionalTensor("bias");
-  const double epsilon = a.number("epsilon", 1e-5);
-  const bool usesStored =
-      a.flag("use_global_stats", false) || (a.flag("is_test", false) && !a.flag("trainable_statistics", false));
-  return usesStored ? ops::batchNormWith(x, a["mean"], a["variance"], scale, bias, epsilon)
-                    : ops::batchNorm(x, scale, bias, epsilon).values;
-}
-
-Tensor groupNorm(const Tensor& x, const Arguments& a) {
-  return ops::groupNorm(x, a.integer("groups", x.size(1)), a.optionalTensor("scale"), a.optionalTensor("bias"),
-                        a.number("epsilon", 1e-5))
-      .values;
-}
-
-Tensor layerNorm(const Arguments& a) {
-  const Tensor x = a["x"];
-  const Shape shape = ops::lastSizes(x.shape(), x.rank() - normalizeAxis(a.integer("begin_norm_axis", 1), x.rank()));
-  const auto shaped = [&](const char* name) { return a.has(name) ? ops::reshape(a[name], shape) : Tensor(); };
-  return ops::layerNorm(x, shape, shaped("scale"), shaped("bias"), a.number("epsilon", 1e-5)).values;
-}
-
-void addNorms(OpTable& table) {
-  table.add(
-      "batch_norm,sync_batch_norm x mean variance scale bias .momentum=MomentumTensor .data_format=data_layout >Y",
-      inAnyFormat<batchNorm>);
-  table.add("group_norm x scale bias .data_format=data_layout >Y", inAnyFormat<groupNorm>);
-  table.add("instance_norm x scale bias >Y", inAnyFormat<groupNorm>);
-  table.add("layer_norm x scale bias >Y", layerNorm);
-  table.add("rms_norm/ x scale", [](const Arguments& a) {
-    return ops::rmsNorm(a["x"], a.ints("normalized_shape"), a.optionalTensor("scale"), a.number("epsilon")).values;
-  });
-  table.add("dropout x seed_tensor=Seed *p=dropout_prob .mode=dropout_implementation", [](const Arguments& a) {
-    return dropoutInMode(a["x"], a.number("p"), a.text("mode", "downgrade_in_infer"), a.flag("is_test", false),
-                         a.seed());
-  });
-}
-
-Tensors crossEntropyWithSoftmax(const Arguments& a) {
-  const int64_t axis = a.integer("axis", -1);
-  const Tensor logs = a.flag("use_softmax", true) ? ops::logSoftmax(a["input"], axis) : ops::log(a["input"]);
-  if (a.flag("soft_label", false)) return {ops::exp(logs), -ops::sum(logs * a["label"], {axis}, true)};
-  const Tensor label = a["label"].rank() < logs.rank() ? ops::unsqueeze(a["label"], axis) : a["label"];
-  const Tensor counts =
-      ops::compare(label, ops::Comparison::NotEqual, Tensor::integer(a.integer("ignore_index", -100)));
-  const Tensor picked = ops::gather(logs, axis, ops::where(counts, label, Tensor::integer(0)));
-  return {ops::exp(logs), ops::where(counts, -picked, Tensor::number(0))};
-}
-
-ops::Reduction reductionIn(const Arguments& a) {
-  const std::string name = a.text("reduction", "mean");
-  if (name == "none") return ops::Reduction::None;
-  return name == "mean" ? ops::Reduction::Mean : ops::Reduction::Sum;
-}
-
-Tensor sigmoidCrossEntropy(const Arguments& a) {
-  const Tensor counts =
-      ops::compare(a["label"], ops::Comparison::NotEqual, Tensor::integer(a.integer("ignore_index", -100)));
-  const Tensor all = ops::binaryCrossEntropyWithLogits(a["x"], a["label"], {}, a.optionalTensor("pos_weight"));
-  const Tensor losses = ops::where(counts, all, Tensor::number(0));
-  return a.flag("normalize", false) ? losses / std::max(ops::sum(counts).item(), 1e-5) : losses;
-}
-
-void addLosses(OpTable& table) {
-  table.add(
-      "cross_entropy_with_softmax/softmax_with_cross_entropy input=Logits label >Softmax >Loss ~cross_entropy_loss",
-      crossEntropyWithSoftmax);
-  table.add("nll_loss input=X label weight", [](const Arguments& a) {
-    return ops::negativeLogLikelihood(a["input"], a["label"],
-                                      {a.optionalTensor("weight"), reductionIn(a), a.integer("ignore_index", -100)})
-        .loss;
-  });
-  table.add("bce_loss input=X label ~binary_cross_entropy",
-            [](const Arguments& a) { return ops::binaryCrossEntropy(a["input"], a["label"], {}); });
-  table.add("sigmoid_cross_entropy_with_logits x label pos_weight ~binary_cross_entropy_with_logits",
-            sigmoidCrossEntropy);
-  table.add("huber_loss input=X label=Y",
-            [](const Arguments& a) { return ops::huberLoss(a["input"], a["label"], a.number("delta")); });
-  table.add("kldiv_loss x label=Target >Loss ~kl_div", [](const Arguments& a) {
-    const Tensor loss =
-        ops::reduced(ops::klDivergence(a["x"], a["label"], a.flag("log_target", false)), reductionIn(a));
-    return a.text("reduction", "") == "batchmean" ? loss / static_cast<double>(a["x"].size(0)) : loss;
-  });
-  table.add("label_smooth label=X prior_dist", [](const Arguments& a) {
-    const double epsilon = a.number("epsilon");
-    const Tensor prior =
-        a.has("prior_dist") ? a["prior_dist"] : Tensor::number(1.0 / static_cast<double>(a["label"].size(-1)));
-    return a["label"] * (1 - epsilon) + prior * epsilon;
-  });
-}
-
-}  // namespace
-
-Tensor dropoutInMode(const Tensor& x, double rate, const std::string& mode, bool isTest, uint64_t seed) {
-  const bool scalesInTraining = mode == "upscale_in_train";
-  if (isTest) return scalesInTraining ? x : x * (1 - rate);
-  return scalesInTraining ? ops::dropout(x, rate, seed) : ops::dropOutside(x, ops::keepMask(x.shape(), rate, seed), 0);
-}
-
-void addNetworkOps(OpTable& table) {
-  addProducts(table);
-  addImageOps(table);
-  addNorms(table);
-  addLosses(table);
 }
 
 }  // namespace hookscope::paddle

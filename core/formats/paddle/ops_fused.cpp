@@ -1,13 +1,10 @@
-#include <algorithm>
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/formats/paddle/op_table.h"
-#include "core/formats/recurrent.h"
+#include "core/formats/paddle/families.h"
 #include "core/graph/composite.h"
 #include "core/ops/activations.h"
 #include "core/ops/create.h"
-#include "core/ops/elementwise.h"
 #include "core/ops/layout.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalization.h"
@@ -16,55 +13,6 @@
 
 namespace hookscope::paddle {
 namespace {
-
-using ops::operator*;
-using ops::operator+;
-
-template <class T>
-T attributeOf(const Node& node, const char* name, const T& fallback) {
-  const Operand* found = node.kwargs.find(name);
-  const T* value = found == nullptr ? nullptr : std::get_if<T>(&found->constant);
-  return value == nullptr ? fallback : *value;
-}
-
-/// All passes' two weights come first in the list, then their two biases.
-Recurrence::Pass recurrentPass(const Arguments& a, size_t pass, size_t passes) {
-  Tensors weights = a.tensors("weight_list");
-  if (weights.size() != 2 * passes && weights.size() != 4 * passes) {
-    fail("it has {} weights for {} layers and directions", weights.size(), passes);
-  }
-  weights.resize(4 * passes);
-  Tensors states = a.tensors("pre_state");
-  for (Tensor& state : states) state = ops::select(state, 0, static_cast<int64_t>(pass));
-  states.resize(2);
-  const size_t bias = 2 * (passes + pass);
-  return {weights[2 * pass], weights[2 * pass + 1], weights[bias], weights[bias + 1], states[0], states[1]};
-}
-
-void expandRnn(Node& node, GraphBuilder& builder) {
-  using Cell = Recurrence::Cell;
-  static const std::map<std::string, Cell> kCells = {
-      {"LSTM", Cell::Lstm}, {"GRU", Cell::Gru}, {"RNN_TANH", Cell::Tanh}, {"RNN_RELU", Cell::Relu}};
-  const auto mode = attributeOf<std::string>(node, "mode", "");
-  const auto layers = attributeOf<int64_t>(node, "num_layers", 1);
-  const Operand* weights = node.args.find("weight_list");
-  if (!kCells.contains(mode)) fail("its mode \"{}\" is none of LSTM, GRU, RNN_TANH and RNN_RELU", mode);
-  if (weights == nullptr || layers < 1 || layers > std::ssize(weights->items))
-    fail("it lacks the weights of its {} layers", layers);
-
-  Recurrence recurrence{.cell = kCells.at(mode), .layers = static_cast<int>(layers)};
-  if (attributeOf(node, "is_bidirec", false)) recurrence.directions.push_back({.isReversed = true});
-  if (!attributeOf(node, "is_test", false)) recurrence.dropout = attributeOf(node, "dropout_prob", 0.0);
-  const size_t directions = recurrence.directions.size();
-  recurrence.input = [](const Arguments& a) { return Recurrence::Input{a["x"], a.optionalTensor("sequence_length")}; };
-  recurrence.pass = [directions, layers](const Arguments& a, int layer, int direction) {
-    return recurrentPass(a, layer * directions + direction, layers * directions);
-  };
-  recurrence.output = [](const Arguments&, const Recurrence::Output& out) {
-    return Tensors{out.steps, out.hidden, out.cell};
-  };
-  expandRecurrence(node, builder, recurrence);
-}
 
 /// The inner ops that the two fused layers share. Their parameters name the fused op's arguments.
 class FusedBody {
@@ -167,12 +115,8 @@ void expandFusedAttention(Node& node, GraphBuilder& builder) {
   body.end(x, "ln_scale_2", "ln_bias_2", "ln_epsilon");
 }
 
-/// From [batch, steps, heads, size] to [batch, `heads`, steps, size]; each head it has serves several neighbours.
-Tensor byHead(const Tensor& x, int64_t heads) {
-  Tensor own = ops::transpose(x, 1, 2);
-  if (own.size(1) == heads || own.size(1) == 0) return own;
-  return ops::repeatInterleave(own, 1, Tensor::integer(heads / own.size(1)));
-}
+/// From [batch, steps, own heads, size] to [batch, heads, steps, size].
+Tensor byHead(const Tensor& x, int64_t heads) { return repeatHeads(ops::transpose(x, 1, 2), heads); }
 
 Tensors flashScores(const Arguments& a) {
   const Tensor queries = ops::transpose(a["q"], 1, 2) * (1 / std::sqrt(static_cast<double>(a["q"].size(-1))));
@@ -216,9 +160,8 @@ void expandFusedFeedForward(Node& node, GraphBuilder& builder) {
 
 }  // namespace
 
-void addCompositeOps(OpTable& table) {
+void addFusedOps(OpTable& table) {
   table.addComposite("flash_attn q k v fixed_seed_offset attn_mask >out", expandFlashAttention);
-  table.addComposite("rnn x=Input pre_state weight_list sequence_length dropout_state_in >Out >State@2", expandRnn);
   table.addComposite(
       "fused_attention x ln_scale ln_bias qkv_weight=QKVW qkv_bias cache_kv src_mask out_linear_weight=OutLinearW "
       "out_linear_bias ln_scale_2=Ln2Scale ln_bias_2=Ln2Bias >Y@19",
