@@ -191,8 +191,8 @@ void joinDecimalCommas(Table& table, int64_t expectedColumns, const std::vector<
     return std::string_view(row.cells.front().begin(), row.cells.back().end());
   };
   const auto isOneNumber = [&](const CsvRow& row) {
-    return row.cells.size() == 1 ||
-           (row.cells.size() == 2 && row.cells[0].find('.') == std::string_view::npos && isCsvNumber(joined(row)));
+    if (row.cells.size() != 2) return row.cells.size() == 1;
+    return filledCount(row) == 2 && row.cells[0].find('.') == std::string_view::npos && isCsvNumber(joined(row));
   };
   const auto cannotBeTwoNumbers = [](const CsvRow& row) {
     return row.cells.size() == 2 && (row.cells[0] == "-0" || row.cells[0].find(' ') != std::string_view::npos ||
