@@ -24,17 +24,22 @@ void copyTyped(const T* __restrict from, int64_t fromStep, T* __restrict to, int
 }
 
 void transposeFourByFour(const float* from, int64_t fromStride, float* to, int64_t toStride) {
-  using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
-  const auto row = [&](int i) { return *reinterpret_cast<const Four*>(from + i * fromStride); };
-  const auto column = [&](int i) { return reinterpret_cast<Four*>(to + i * toStride); };
+  using Four = float __attribute__((vector_size(16)));
+  // By memcpy, since neither side need be aligned.
+  const auto row = [&](int i) {
+    Four four;
+    std::memcpy(&four, from + i * fromStride, sizeof four);
+    return four;
+  };
+  const auto setColumn = [&](int i, Four four) { std::memcpy(to + i * toStride, &four, sizeof four); };
   const Four upperLeft = __builtin_shufflevector(row(0), row(1), 0, 4, 1, 5);
   const Four upperRight = __builtin_shufflevector(row(0), row(1), 2, 6, 3, 7);
   const Four lowerLeft = __builtin_shufflevector(row(2), row(3), 0, 4, 1, 5);
   const Four lowerRight = __builtin_shufflevector(row(2), row(3), 2, 6, 3, 7);
-  *column(0) = __builtin_shufflevector(upperLeft, lowerLeft, 0, 1, 4, 5);
-  *column(1) = __builtin_shufflevector(upperLeft, lowerLeft, 2, 3, 6, 7);
-  *column(2) = __builtin_shufflevector(upperRight, lowerRight, 0, 1, 4, 5);
-  *column(3) = __builtin_shufflevector(upperRight, lowerRight, 2, 3, 6, 7);
+  setColumn(0, __builtin_shufflevector(upperLeft, lowerLeft, 0, 1, 4, 5));
+  setColumn(1, __builtin_shufflevector(upperLeft, lowerLeft, 2, 3, 6, 7));
+  setColumn(2, __builtin_shufflevector(upperRight, lowerRight, 0, 1, 4, 5));
+  setColumn(3, __builtin_shufflevector(upperRight, lowerRight, 2, 3, 6, 7));
 }
 
 /// to[column][row] = from[row][column]

@@ -9,13 +9,16 @@ namespace hookscope {
 int64_t elementCount(const Shape& shape) {
   constexpr int64_t kMostElements = int64_t{1} << 56;  // Leaves room to count in bytes.
   int64_t count = 1;
+  bool isEmpty = false;
   for (const int64_t size : shape) {
     if (size < 0) fail("shape {} has a negative size", toString(shape));
-    if (__builtin_mul_overflow(count, size, &count) || count > kMostElements) {
+    // The other sizes of an empty tensor are bounded too, since strides and kernels multiply them.
+    isEmpty = isEmpty || size == 0;
+    if (__builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count) || count > kMostElements) {
       fail("shape {} is too large", toString(shape));
     }
   }
-  return count;
+  return isEmpty ? 0 : count;
 }
 
 Ints rowMajorStrides(const Shape& shape) {

@@ -22,6 +22,14 @@ Tensor fromVector(const std::vector<Source>& values, Shape shape, DType dtype) {
   return result;
 }
 
+template <class T>
+int64_t toInteger(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (!(value >= -0x1p63 && value < 0x1p63)) fail("an integer is needed here, not {}", value);
+  }
+  return static_cast<int64_t>(value);
+}
+
 bool fitsIn(size_t elements, const Shape& shape, const Ints& strides, int64_t offset) {
   int64_t last = offset;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -156,7 +164,7 @@ double Tensor::at(int64_t position) const {
 }
 
 int64_t Tensor::integerAt(int64_t position) const {
-  return visitElement(dtype_, [&]<class T>(T) { return static_cast<int64_t>(data<T>()[offsetOf(position)]); });
+  return visitElement(dtype_, [&]<class T>(T) { return toInteger(data<T>()[offsetOf(position)]); });
 }
 
 std::vector<double> Tensor::toValues() const {
@@ -167,7 +175,11 @@ std::vector<double> Tensor::toValues() const {
 
 Ints Tensor::toInts() const {
   const Tensor flat = contiguous();
-  return visitElement(dtype_, [&]<class T>(T) { return Ints(flat.data<T>(), flat.data<T>() + count()); });
+  Ints integers(count());
+  visitElement(dtype_, [&]<class T>(T) {
+    std::transform(flat.data<T>(), flat.data<T>() + count(), integers.begin(), toInteger<T>);
+  });
+  return integers;
 }
 
 double Tensor::item() const {
