@@ -312,6 +312,13 @@ void require(bool holds, std::string_view expected) {
 
 }  // namespace
 
+const PickleValue* PickleValue::find(std::string_view key) const {
+  for (const auto& [name, value] : entries) {
+    if (name->kind == Kind::Text && name->asText() == key) return value;
+  }
+  return nullptr;
+}
+
 const PickleValue& PickleValue::item(size_t index) const {
   require(index < items.size(), fmt::format("a sequence of at least {} values", index + 1));
   return *items[index];

@@ -29,6 +29,9 @@ struct PickleValue {
   bool isSequence() const { return kind == Kind::Tuple || kind == Kind::List || kind == Kind::Set; }
   bool isCallOf(std::string_view global) const { return kind == Kind::Call && bytes.view() == global; }
 
+  /// The entry with this text for its key, or null.
+  const PickleValue* find(std::string_view key) const;
+
   // Each of these fails if the value is of another kind.
   const PickleValue& item(size_t index) const;
   int64_t asInteger() const;

@@ -52,19 +52,12 @@ StoredTensor arrayOf(const PickleValue& value) {
   return array;
 }
 
-const PickleValue* member(const PickleValue& dict, std::string_view key) {
-  for (const auto& [name, value] : dict.entries) {
-    if (name->kind == Kind::Text && name->asText() == key) return value;
-  }
-  return nullptr;
-}
-
 /// The array that a saved tensor stands for, with the name that it had in its program; or null.
 const PickleValue* unwrap(const PickleValue& value, std::string& parameterName) {
   if (value.kind == Kind::Call && isNumpy(value.bytes.view(), "_reconstruct")) return &value;
   if (value.isCallOf("builtins.eval")) {
     if (value.item(0).asText() != "data") fail("it holds code, which is never run");
-    const PickleValue* data = member(value.item(1), "data");
+    const PickleValue* data = value.item(1).find("data");
     return data != nullptr ? unwrap(*data, parameterName) : nullptr;
   }
   if (value.kind == Kind::Call && !value.items.empty() && !value.isCallOf("collections.OrderedDict")) {
@@ -78,8 +71,8 @@ const PickleValue* unwrap(const PickleValue& value, std::string& parameterName) 
 /// Old protocols cannot hold a gigabyte at once, so Paddle splits such an array.
 void joinSplitArrays(const PickleValue& splits, std::vector<NamedArray>& arrays) {
   for (const auto& [key, info] : splits.entries) {
-    const PickleValue* shape = member(*info, "OriginShape");
-    const PickleValue* slices = member(*info, "slices");
+    const PickleValue* shape = info->find("OriginShape");
+    const PickleValue* slices = info->find("slices");
     if (shape == nullptr || slices == nullptr) fail("the parts of \"{}\" are not listed", key->asText());
     StoredTensor whole{.shape = shape->asIntegers()};
     std::string bytes;
@@ -113,10 +106,10 @@ void collect(const PickleValue& dict, const std::string& prefix, std::vector<Nam
     }
     arrays.push_back(std::move(entry));
   }
-  if (const PickleValue* splits = member(dict, kSplitArrays)) joinSplitArrays(*splits, arrays);
-  const PickleValue* names = member(dict, kNames);
+  if (const PickleValue* splits = dict.find(kSplitArrays)) joinSplitArrays(*splits, arrays);
+  const PickleValue* names = dict.find(kNames);
   for (NamedArray& entry : arrays) {
-    if (const PickleValue* name = names != nullptr ? member(*names, entry.name) : nullptr)
+    if (const PickleValue* name = names != nullptr ? names->find(entry.name) : nullptr)
       entry.parameterName = name->asText();
     entry.name = nestedName(prefix, entry.name);
     result.push_back(std::move(entry));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <random>
 
+#include "core/base/error.h"
 #include "core/formats/onnx/families.h"
 #include "core/ops/create.h"
 #include "core/ops/dropout.h"
@@ -27,6 +28,7 @@ Tensor likelihoodLoss(const Arguments& a, const Tensor& logProbabilities) {
 
 /// The standard leaves the generator open. This is its reference implementation's: NumPy's `RandomState(seed)`.
 Tensor seededKeepMask(const Shape& shape, double rate, int64_t seed) {
+  if (!(rate >= 0 && rate < 1)) fail("its ratio must be at least 0 and less than 1, not {}", rate);
   std::mt19937 twister(static_cast<uint32_t>(seed));
   const Tensor keep = Tensor::empty(DType::Bool, shape);
   std::generate_n(keep.mutableData<uint8_t>(), keep.count(), [&] {

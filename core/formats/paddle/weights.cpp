@@ -78,13 +78,6 @@ void readRecords(const Path& path, const Names& names, const Program& program, M
   }
 }
 
-const PickleValue* entryOf(const PickleValue& dict, std::string_view key) {
-  for (const auto& [name, value] : dict.entries) {
-    if (name->kind == PickleValue::Kind::Text && name->asText() == key) return value;
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 Path siblingOf(const Path& file, const std::string& extension) {
@@ -108,8 +101,8 @@ WeightNamings readWeightInfo(const Path& programFile, Model& model) {
     for (const auto& [name, facts] : pickle.root().entries) {
       WeightNaming& naming = namings[std::string(name->asText())];
       naming.position = namings.size();
-      if (const PickleValue* dotted = entryOf(*facts, "structured_name")) naming.names.emplace_back(dotted->asText());
-      const PickleValue* trainable = entryOf(*facts, "trainable");
+      if (const PickleValue* dotted = facts->find("structured_name")) naming.names.emplace_back(dotted->asText());
+      const PickleValue* trainable = facts->find("trainable");
       naming.role = trainable != nullptr ? ValueRole::Parameter : ValueRole::Buffer;
       naming.isFrozen = trainable == nullptr || trainable->integer == 0;
     }
