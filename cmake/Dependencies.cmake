@@ -15,4 +15,4 @@ pkg_check_modules(Toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(Graphviz REQUIRED IMPORTED_TARGET libgvc)
 pkg_check_modules(Media REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc sentencepiece libpng libjpeg libwebp
                   sndfile soxr)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+pkg_check_modules(Protobuf REQUIRED IMPORTED_TARGET protobuf-lite)

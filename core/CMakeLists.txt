@@ -11,7 +11,7 @@ hookscope_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE OpenMP::OpenMP_CXX
 hookscope_layer(tensor PUBLIC hookscope_base PRIVATE PkgConfig::Highway)
 hookscope_layer(graph PUBLIC hookscope_tensor)
 hookscope_layer(ops PUBLIC hookscope_graph PRIVATE DNNL::dnnl Eigen3::Eigen PkgConfig::Highway OpenMP::OpenMP_CXX)
-hookscope_layer(formats PUBLIC hookscope_ops PRIVATE nlohmann_json::nlohmann_json PkgConfig::Zip)
+hookscope_layer(formats PUBLIC hookscope_ops PRIVATE nlohmann_json::nlohmann_json PkgConfig::Zip PkgConfig::Protobuf)
 hookscope_layer(inputs PUBLIC hookscope_formats PRIVATE nlohmann_json::nlohmann_json Eigen3::Eigen PkgConfig::Media)
 hookscope_layer(hooks PUBLIC hookscope_ops)
 hookscope_layer(amp PUBLIC hookscope_hooks)
@@ -24,9 +24,6 @@ hookscope_layer(analysis PUBLIC hookscope_engine PRIVATE nlohmann_json::nlohmann
 hookscope_layer(handover PUBLIC hookscope_analysis PRIVATE nlohmann_json::nlohmann_json)
 
 target_include_directories(hookscope_base PUBLIC ${PROJECT_SOURCE_DIR})
-foreach(layer hookscope_formats hookscope_handover)
-  target_include_directories(${layer} SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-endforeach()
 foreach(kernels hookscope_tensor hookscope_ops hookscope_train)
   target_compile_options(${kernels} PRIVATE $<$<CONFIG:Release>:-O2> -ftree-vectorize -fno-math-errno)
 endforeach()

@@ -3,17 +3,19 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
-#include <protozero/pbf_reader.hpp>
 #include <unordered_set>
 
 #include "core/base/text.h"
 #include "core/formats/little_endian.h"
 #include "core/formats/model_folder.h"
+#include "core/formats/protobuf.h"
 
 namespace hookscope::onnx {
 namespace {
 
-using Wire = protozero::pbf_wire_type;
+using protobuf::Field;
+using protobuf::fieldOf;
+using protobuf::fieldsOf;
 
 constexpr int kDeepestGraph = 64;
 
@@ -56,49 +58,9 @@ const ElementType& elementType(int64_t code) {
   return kElementTypes[code > 0 && code < std::ssize(kElementTypes) ? code : 0];
 }
 
-/// One field of a message. A field of the wrong wire type reads as 0 or as no bytes.
-struct Field {
-  uint32_t tag = 0;
-  bool isScalar = true;
-  int64_t number = 0;
-  std::string_view bytes;
-
-  std::string text() const { return std::string(bytes); }
-
-  /// A repeated field comes packed, or one number at a time.
-  void appendTo(Ints& numbers) const {
-    if (isScalar) numbers.push_back(number);
-    for (const char *at = bytes.data(), *end = at + bytes.size(); at != end;) {
-      numbers.push_back(static_cast<int64_t>(protozero::decode_varint(&at, end)));
-    }
-  }
-  std::string fixedWidth(int width) const { return isScalar ? toLittleEndian(number, width) : text(); }
-};
-
-std::vector<Field> fieldsOf(std::string_view message) {
-  std::vector<Field> fields;
-  for (protozero::pbf_reader reader(message.data(), message.size()); reader.next();) {
-    Field field{reader.tag(), reader.wire_type() != Wire::length_delimited};
-    if (!field.isScalar) {
-      const protozero::data_view view = reader.get_view();
-      field.bytes = {view.data(), view.size()};
-    } else if (reader.wire_type() == Wire::varint) {
-      field.number = reader.get_int64();
-    } else {
-      field.number = reader.wire_type() == Wire::fixed32 ? reader.get_fixed32() : reader.get_sfixed64();
-    }
-    fields.push_back(field);
-  }
-  return fields;
-}
-
-/// The last field with this tag, or an empty one.
-Field fieldOf(std::string_view message, uint32_t tag) {
-  Field found;
-  for (const Field& field : fieldsOf(message)) {
-    if (field.tag == tag) found = field;
-  }
-  return found;
+/// Repeated floats come packed, or one at a time.
+std::string floatBytes(const Field& field, int width) {
+  return field.isScalar() ? toLittleEndian(field.number, width) : field.text();
 }
 
 void addEntry(std::map<std::string, std::string>& entries, std::string_view message) {
@@ -224,8 +186,8 @@ class Parser {
     const bool isOneRun = std::ranges::count_if(fields, isFloats) == 1;
     for (const Field& field : fields) {
       if (field.tag == 9 && !field.bytes.empty()) return within(field.bytes);
-      if (isFloats(field) && isOneRun && !field.isScalar) return within(field.bytes);
-      if (isFloats(field)) copied += field.fixedWidth(width);
+      if (isFloats(field) && isOneRun && !field.isScalar()) return within(field.bytes);
+      if (isFloats(field)) copied += floatBytes(field, width);
       if (field.tag == 5 || field.tag == 7 || field.tag == 11) field.appendTo(integers);
       if (field.tag == 13) addEntry(external, field.bytes);
       if (field.tag == 14) isExternal = field.number == 1;
@@ -275,7 +237,7 @@ class Parser {
       if (field.tag == 4) attribute.value = Operand::literal(field.text());
       if (field.tag == 5) attribute.tensor = parseTensor(field.bytes);
       if (field.tag == 6) attribute.graphs = {parseGraph(field.bytes)};
-      if (field.tag == 7) floats += field.fixedWidth(4);
+      if (field.tag == 7) floats += floatBytes(field, 4);
       if (field.tag == 8) field.appendTo(integers);
       if (field.tag == 9) list.items.push_back(Operand::literal(field.text()));
       if (field.tag == 20) type = field.number;
@@ -384,11 +346,10 @@ Names NodeProto::reads() const {
 ModelProto parseModel(const MappedFile& file) {
   try {
     return Parser(file).parse();
-  } catch (const protozero::end_of_buffer_exception&) {
-    throw Error("it ends in the middle of a record, so it is cut short or is no ONNX model")
+  } catch (const protobuf::Malformed& problem) {
+    throw Error(problem.isCutShort ? "it ends in the middle of a record, so it is cut short or is no ONNX model"
+                                   : "it is damaged, or is no ONNX model")
         .withHint("Download or export it again.");
-  } catch (const protozero::exception&) {
-    throw Error("it is damaged, or is no ONNX model").withHint("Download or export it again.");
   }
 }
 

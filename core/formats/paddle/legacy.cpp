@@ -1,69 +1,38 @@
 #include <algorithm>
-#include <bit>
-#include <protozero/pbf_reader.hpp>
 
 #include "core/base/text.h"
 #include "core/formats/paddle/program.h"
+#include "core/formats/protobuf.h"
 
 // The field numbers are those of Paddle's framework.proto.
 namespace hookscope::paddle {
 namespace {
 
-using protozero::pbf_wire_type;
-
-/// One field of a message: a number's raw bits, or bytes.
-struct Field {
-  uint32_t number = 0;
-  pbf_wire_type wireType = pbf_wire_type::varint;
-  uint64_t bits = 0;
-  std::string_view bytes;
-
-  int64_t integer() const { return static_cast<int64_t>(bits); }
-  std::string text() const { return std::string(bytes); }
-  double real() const {
-    return wireType == pbf_wire_type::fixed32 ? std::bit_cast<float>(static_cast<uint32_t>(bits))
-                                              : std::bit_cast<double>(bits);
-  }
-};
+using protobuf::Field;
 
 class Message {
  public:
   explicit Message(std::string_view bytes) {
     try {
-      for (protozero::pbf_reader reader(bytes.data(), bytes.size()); reader.next();) fields_.push_back(read(reader));
-    } catch (const protozero::exception&) {
+      fields_ = protobuf::fieldsOf(bytes);
+    } catch (const protobuf::Malformed&) {
       throw Error("it is cut short or damaged, or Paddle did not write it").withHint("Copy or export the model again.");
     }
   }
 
-  std::vector<Field> all(uint32_t number) const {
+  std::vector<Field> all(uint32_t tag) const {
     std::vector<Field> found;
-    std::ranges::copy_if(fields_, std::back_inserter(found), [&](const Field& f) { return f.number == number; });
+    std::ranges::copy_if(fields_, std::back_inserter(found), [&](const Field& f) { return f.tag == tag; });
     return found;
   }
   /// Zero and empty if it is absent.
-  Field operator[](uint32_t number) const {
-    const auto found = std::ranges::find(fields_, number, &Field::number);
+  Field operator[](uint32_t tag) const {
+    const auto found = std::ranges::find(fields_, tag, &Field::tag);
     return found == fields_.end() ? Field() : *found;
   }
-  Message child(uint32_t number) const { return Message((*this)[number].bytes); }
+  Message child(uint32_t tag) const { return Message((*this)[tag].bytes); }
 
  private:
-  static Field read(protozero::pbf_reader& reader) {
-    Field field{reader.tag(), reader.wire_type()};
-    if (field.wireType == pbf_wire_type::varint) {
-      field.bits = reader.get_uint64();
-    } else if (field.wireType == pbf_wire_type::fixed32) {
-      field.bits = reader.get_fixed32();
-    } else if (field.wireType == pbf_wire_type::fixed64) {
-      field.bits = reader.get_fixed64();
-    } else {
-      const protozero::data_view view = reader.get_view();
-      field.bytes = {view.data(), view.size()};
-    }
-    return field;
-  }
-
   std::vector<Field> fields_;
 };
 
@@ -79,19 +48,19 @@ Variable variableOf(const Message& description) {
   constexpr int kTensor = 7;
   constexpr int kTensorArray = 13;
   const Message type = description.child(2);
-  Variable variable{.kind = type[1].bits == kTensorArray ? Variable::Kind::TensorArray : Variable::Kind::Bookkeeping};
-  if (type[1].bits == kTensor) {
+  Variable variable{.kind = type[1].number == kTensorArray ? Variable::Kind::TensorArray : Variable::Kind::Bookkeeping};
+  if (type[1].number == kTensor) {
     variable = parseTensorDescription(type.child(3)[1].bytes);
-    variable.isPersistable = description[3].bits != 0;
+    variable.isPersistable = description[3].number != 0;
   }
-  variable.stopsGradient = description[6].bits != 0;
+  variable.stopsGradient = description[6].number != 0;
   return variable;
 }
 
 Constant scalarOf(const Field& field) {
   const Message scalar(field.bytes);
-  if (scalar[1].bits == 1) return scalar[2].bits != 0;
-  if (scalar[1].bits == 2) return scalar[3].integer();
+  if (scalar[1].number == 1) return scalar[2].number != 0;
+  if (scalar[1].number == 2) return scalar[3].number;
   return scalar[4].real();
 }
 
@@ -102,10 +71,10 @@ struct AttributeType {
   Constant (*decode)(const Field&);
 };
 
-Constant integerOf(const Field& field) { return field.integer(); }
+Constant integerOf(const Field& field) { return field.number; }
 Constant realOf(const Field& field) { return field.real(); }
 Constant textOf(const Field& field) { return field.text(); }
-Constant flagOf(const Field& field) { return field.bits != 0; }
+Constant flagOf(const Field& field) { return field.number != 0; }
 
 constexpr uint64_t kBlockAttribute = 8;
 constexpr uint64_t kVariableAttribute = 13;
@@ -117,8 +86,8 @@ constexpr AttributeType kAttributeTypes[] = {
     {19, false, realOf},   {20, false, scalarOf}, {21, true, scalarOf}};
 
 Operand valueOf(const Message& attribute) {
-  if (attribute[2].bits >= std::size(kAttributeTypes)) return {};
-  const AttributeType& type = kAttributeTypes[attribute[2].bits];
+  if (attribute[2].number < 0 || attribute[2].number >= std::ssize(kAttributeTypes)) return {};
+  const AttributeType& type = kAttributeTypes[attribute[2].number];
   if (type.isList) {
     Operand list = Operand::list();
     for (const Field& item : attribute.all(type.field)) list.items.push_back(Operand::literal(type.decode(item)));
@@ -126,8 +95,8 @@ Operand valueOf(const Message& attribute) {
   }
   const Field field = attribute[type.field];
   if (type.decode != integerOf || !attribute[1].bytes.ends_with("dtype")) return Operand::literal(type.decode(field));
-  if (const std::optional<DType> dtype = dtypeOf(field.integer())) return Operand::literal(*dtype);
-  return field.integer() < 0 ? Operand() : Operand::literal(fmt::format("type {}", field.integer()));
+  if (const std::optional<DType> dtype = dtypeOf(field.number)) return Operand::literal(*dtype);
+  return field.number < 0 ? Operand() : Operand::literal(fmt::format("type {}", field.number));
 }
 
 std::vector<Slot> slotsIn(const std::vector<Field>& fields) {
@@ -170,7 +139,7 @@ class LegacyParser {
 
   Program parse() {
     if (blocks_.empty()) fail("it holds no Paddle program");
-    const int64_t version = file_.child(4)[1].integer();
+    const int64_t version = file_.child(4)[1].number;
     program_.format = version < 1'000'000 ? "Paddle legacy program"
                                           : fmt::format("Paddle {}.{}.{} legacy program", version / 1'000'000,
                                                         version / 1000 % 1000, version % 1000);
@@ -213,9 +182,9 @@ class LegacyParser {
     for (const Field& field : message.all(4)) {
       const Message attribute(field.bytes);
       const std::string name = attribute[1].text();
-      const uint64_t type = attribute[2].bits;
+      const uint64_t type = attribute[2].number;
       if (type == kBlockAttribute) {
-        parseBlock(attribute[kAttributeTypes[type].field].bits, op.blocks.emplace_back(), depth + 1);
+        parseBlock(attribute[kAttributeTypes[type].field].number, op.blocks.emplace_back(), depth + 1);
       } else if (type == kVariableAttribute || type == kVariablesAttribute) {
         Slot& slot = op.inputs.emplace_back(Slot{.name = name, .isList = type == kVariablesAttribute});
         for (const Field& variable : attribute.all(kAttributeTypes[type].field))
@@ -267,8 +236,8 @@ bool FileOp::flag(std::string_view attribute, bool fallback) const {
 Variable parseTensorDescription(std::string_view bytes) {
   const Message description(bytes);
   Ints shape;
-  for (const Field& size : description.all(2)) shape.push_back(size.integer());
-  return {.dtype = dtypeOf(description[1].integer()), .shape = shape};
+  for (const Field& size : description.all(2)) shape.push_back(size.number);
+  return {.dtype = dtypeOf(description[1].number), .shape = shape};
 }
 
 Program parseLegacy(const Bytes& bytes) { return LegacyParser(bytes).parse(); }

@@ -1,16 +1,14 @@
 #include "core/handover/onnx/writer.h"
 
 #include <algorithm>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 
 #include "core/base/atomic_file.h"
+#include "core/formats/protobuf.h"
 
 namespace hookscope::onnx {
 namespace {
 
-using Message = protozero::pbf_writer;
-using Wire = protozero::pbf_wire_type;
+using Message = protobuf::Writer;
 
 /// Protobuf reads no message of 2 GiB, and the nodes need room too.
 constexpr size_t kMostInlineBytes = 1'900'000'000;
@@ -20,51 +18,31 @@ constexpr uint64_t kPageBytes = 4096;
 
 /// Copies the fields of a parsed message, but for those with these tags.
 void copyFields(Message& message, std::string_view encoded, std::initializer_list<uint32_t> skipped) {
-  for (protozero::pbf_reader reader(encoded.data(), encoded.size()); reader.next();) {
-    const uint32_t tag = reader.tag();
-    if (std::ranges::count(skipped, tag) > 0) {
-      reader.skip();
-    } else if (reader.wire_type() == Wire::length_delimited) {
-      message.add_bytes(tag, reader.get_view());
-    } else if (reader.wire_type() == Wire::varint) {
-      message.add_uint64(tag, reader.get_uint64());
-    } else if (reader.wire_type() == Wire::fixed32) {
-      message.add_fixed32(tag, reader.get_fixed32());
-    } else {
-      message.add_fixed64(tag, reader.get_fixed64());
-    }
+  for (const protobuf::Field& field : protobuf::fieldsOf(encoded)) {
+    if (std::ranges::count(skipped, field.tag) == 0) message.add(field);
   }
 }
 
-std::string_view innerMessage(std::string_view encoded, uint32_t tag) {
-  protozero::pbf_reader reader(encoded.data(), encoded.size());
-  if (!reader.next(tag, Wire::length_delimited)) return {};
-  const protozero::data_view view = reader.get_view();
-  return {view.data(), view.size()};
-}
+std::string_view innerMessage(std::string_view encoded, uint32_t tag) { return protobuf::fieldOf(encoded, tag).bytes; }
 
 void addEntry(Message entry, const std::string& key, const std::string& value) {
-  entry.add_string(1, key);
-  entry.add_string(2, value);
+  entry.addBytes(1, key);
+  entry.addBytes(2, value);
 }
 
-// A nested writer drops a message that stays empty, but an empty shape is a scalar's.
-std::string encodeShape(const std::vector<Dimension>& shape) {
-  std::string bytes;
-  Message message(bytes);
+void writeShape(Message message, const std::vector<Dimension>& shape) {
   for (const Dimension& size : shape) {
     Message axis(message, 1);
     if (size.isDynamic()) {
-      axis.add_string(2, size.symbol);
+      axis.addBytes(2, size.symbol);
     } else {
-      axis.add_int64(1, size.size);
+      axis.addInteger(1, size.size);
     }
   }
-  return bytes;
 }
 
 void writeValue(Message message, const ValueProto& value) {
-  message.add_string(1, value.name);
+  message.addBytes(1, value.name);
   if (!value.dtype) {
     copyFields(message, value.encoded, {1});
     return;
@@ -74,25 +52,25 @@ void writeValue(Message message, const ValueProto& value) {
   Message type(message, 2);
   copyFields(type, parsedType, {1});
   Message tensor(type, 1);
-  tensor.add_int64(1, codeOf(*value.dtype));
+  tensor.addInteger(1, codeOf(*value.dtype));
   copyFields(tensor, innerMessage(parsedType, 1), {1});
-  if (value.encoded.empty() && value.shape) tensor.add_message(2, encodeShape(*value.shape));
+  if (value.encoded.empty() && value.shape) writeShape(Message(tensor, 2), *value.shape);
 }
 
 /// Gives the attribute type of one such item. That of a list of them is 5 more.
 int writeItem(Message& message, const Constant& item, bool isInList) {
   const int shift = isInList ? 5 : 0;
   if (const auto* number = std::get_if<double>(&item)) {
-    message.add_float(2 + shift, static_cast<float>(*number));
+    message.addFloat(2 + shift, static_cast<float>(*number));
     return 1;
   }
   if (const auto* integer = std::get_if<int64_t>(&item)) {
-    message.add_int64(3 + shift, *integer);
+    message.addInteger(3 + shift, *integer);
     return 2;
   }
   const auto* text = std::get_if<std::string>(&item);
   if (text == nullptr) fail("an ONNX attribute cannot hold {}", toString(item));
-  message.add_bytes(4 + shift, *text);
+  message.addBytes(4 + shift, *text);
   return 3;
 }
 
@@ -117,14 +95,14 @@ class Encoder {
   std::string encode(const ModelProto& model) {
     std::string bytes;
     Message message(bytes);
-    message.add_int64(1, model.irVersion);
-    message.add_string(2, model.producer);
+    message.addInteger(1, model.irVersion);
+    message.addBytes(2, model.producer);
     writeGraph(Message(message, 7), model.graph, "main");
     copyFields(message, model.encoded, {1, 2, 7, 8, 25});
     for (const auto& [domain, version] : model.opsets) {
       Message opset(message, 8);
-      opset.add_string(1, domain);
-      opset.add_int64(2, version);
+      opset.addBytes(1, domain);
+      opset.addInteger(2, version);
     }
     return bytes;
   }
@@ -132,7 +110,7 @@ class Encoder {
  private:
   void writeElements(Message& message, const Bytes& bytes) {
     if (data_ == nullptr || bytes.size < kLeastExternalBytes) {
-      message.add_bytes(9, bytes.data, bytes.size);
+      message.addBytes(9, bytes.view());
       return;
     }
     const uint64_t offset = (data_->size() + kPageBytes - 1) / kPageBytes * kPageBytes;
@@ -140,18 +118,18 @@ class Encoder {
     addEntry(Message(message, 13), "location", location_);
     addEntry(Message(message, 13), "offset", std::to_string(offset));
     addEntry(Message(message, 13), "length", std::to_string(bytes.size));
-    message.add_int32(14, 1);
+    message.addInteger(14, 1);
   }
 
   void writeTensor(Message message, const TensorProto& tensor) {
-    message.add_string(8, tensor.name);
+    message.addBytes(8, tensor.name);
     if (tensor.isWidened) {
       copyFields(message, tensor.encoded, {5, 8, 9, 13, 14});
       writeElements(message, packed(tensor));
     } else if (tensor.foreignType.empty()) {
       copyFields(message, tensor.encoded, {1, 2, 4, 5, 7, 8, 9, 10, 11, 13, 14});
-      for (const int64_t size : tensor.stored.shape) message.add_int64(1, size);
-      message.add_int64(2, codeOf(tensor.stored.dtype));
+      for (const int64_t size : tensor.stored.shape) message.addInteger(1, size);
+      message.addInteger(2, codeOf(tensor.stored.dtype));
       writeElements(message, tensor.stored.bytes);
     } else if (!tensor.encoded.empty() && innerMessage(tensor.encoded, 13).empty()) {
       copyFields(message, tensor.encoded, {8});
@@ -161,7 +139,7 @@ class Encoder {
   }
 
   void writeAttribute(Message message, const Attribute& attribute) {
-    message.add_string(1, attribute.name);
+    message.addBytes(1, attribute.name);
     int type = 7;
     if (attribute.tensor) {
       writeTensor(Message(message, 5), *attribute.tensor);
@@ -176,16 +154,16 @@ class Encoder {
       type = writeItem(message, attribute.value.constant, false);
     }
     for (const Operand& item : attribute.value.items) type = writeItem(message, item.constant, true) + 5;
-    message.add_int32(20, type);
+    message.addInteger(20, type);
   }
 
   void writeNode(Message message, const NodeProto& node) {
-    for (const std::string& name : node.inputs) message.add_string(1, name);
-    for (const std::string& name : node.outputs) message.add_string(2, name);
-    if (!node.name.empty()) message.add_string(3, node.name);
-    message.add_string(4, node.type);
+    for (const std::string& name : node.inputs) message.addBytes(1, name);
+    for (const std::string& name : node.outputs) message.addBytes(2, name);
+    if (!node.name.empty()) message.addBytes(3, node.name);
+    message.addBytes(4, node.type);
     for (const Attribute& attribute : node.attributes) writeAttribute(Message(message, 5), attribute);
-    if (!node.domain.empty()) message.add_string(7, node.domain);
+    if (!node.domain.empty()) message.addBytes(7, node.domain);
     for (const auto& [key, value] : node.metadata) addEntry(Message(message, 9), key, value);
     copyFields(message, node.encoded, {1, 2, 3, 4, 5, 7, 9});
   }
@@ -197,7 +175,7 @@ class Encoder {
       writeNode(Message(message, 1), {.type = "Constant", .outputs = {tensor.name}, .attributes = {value}});
     }
     for (const NodeProto& node : graph.nodes) writeNode(Message(message, 1), node);
-    if (innerMessage(graph.encoded, 2).empty()) message.add_string(2, fallbackName);
+    if (innerMessage(graph.encoded, 2).empty()) message.addBytes(2, fallbackName);
     for (const TensorProto& tensor : graph.initializers) {
       if (!tensor.wasNode && tensor.foreignType != "sparse") writeTensor(Message(message, 5), tensor);
     }
