@@ -12,7 +12,7 @@ uint64_t nextSerial() {
 }
 
 Cache& Cache::shared() {
-  static auto* const instance = new Cache(physicalMemoryBytes() / 4);  // Never destroyed: weights may outlive it.
+  static auto* const instance = new Cache(memoryBudget() / 4);  // Never destroyed: weights may outlive it.
   return *instance;
 }
 
@@ -46,6 +46,12 @@ void Cache::dropOwner(uint64_t owner) {
   for (auto it = byKey_.lower_bound({owner, {}}); it != byKey_.end() && it->first.owner == owner;) {
     evict((it++)->second, dropped);
   }
+}
+
+void Cache::clear() {
+  Entries dropped;
+  const std::lock_guard lock(mutex_);
+  while (!byAge_.empty()) evict(byAge_.begin(), dropped);
 }
 
 void Cache::setBudget(size_t bytes) {

@@ -32,6 +32,7 @@ class Cache {
   void put(const Key& key, std::shared_ptr<const void> value, size_t bytes);
   void drop(const Key& key);
   void dropOwner(uint64_t owner);
+  void clear();
   void setBudget(size_t bytes);
   size_t usedBytes() const;
 

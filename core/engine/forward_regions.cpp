@@ -32,6 +32,7 @@ Tensors ForwardPass::runRegion(const Region& region, const Tensors& inputs) {
   for (size_t step = 0; step < region.steps.size(); ++step) runStep(region, step);
   Tensors outputs;
   for (const ValueId output : region.outputs) outputs.push_back(read(output));
+  for (const ValueId value : run_.lifetimes.endingIn(region).back()) values_[value] = {};
   return outputs;
 }
 

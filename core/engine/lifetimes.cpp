@@ -11,11 +11,11 @@ Lifetimes::Lifetimes(const Graph& graph) { plan(graph, graph.main); }
 void Lifetimes::plan(const Graph& graph, const Region& region) {
   const LastReads lastReads(graph, region);
   const int count = static_cast<int>(region.steps.size());
-  std::vector<std::vector<ValueId>> ending(count);
+  std::vector<std::vector<ValueId>> ending(count + 1);
   // A region lets go only of its own values: a loop reads those from outside again.
   const auto own = [&](ValueId value, int madeAt) {
     const int last = std::max(madeAt, lastReads.of(value));
-    if (value != kNone && last < count) ending[last].push_back(value);
+    if (value != kNone) ending[last].push_back(value);
   };
   for (const ValueId input : region.inputs) own(input, 0);
   for (int i = 0; i < count; ++i) {

@@ -12,7 +12,7 @@ class Lifetimes {
  public:
   explicit Lifetimes(const Graph& graph);
 
-  /// By step of the region, the values that nothing reads after it.
+  /// By step of the region, the values that nothing reads after it. One more list holds its own outputs.
   const std::vector<std::vector<ValueId>>& endingIn(const Region& region) const { return byRegion_.at(&region); }
 
  private:

@@ -34,6 +34,15 @@ TEST(Cache, DroppingAnOwnerSparesTheOthers) {
   EXPECT_EQ(cache.usedBytes(), 20);
 }
 
+TEST(Cache, ClearingLeavesTheBudget) {
+  Cache cache(100);
+  cache.put({1, "a"}, std::make_shared<int>(0), 0);
+  cache.clear();
+  EXPECT_EQ(cache.find<int>({1, "a"}), nullptr);
+  cache.put({1, "b"}, std::make_shared<int>(0), 100);
+  EXPECT_EQ(cache.usedBytes(), 100);
+}
+
 TEST(Cache, DyingEntryMayCallBackIntoIt) {
   Cache cache(100);
   cache.put({1, "a"}, std::shared_ptr<const void>(nullptr, [&](const void*) { cache.dropOwner(2); }), 10);

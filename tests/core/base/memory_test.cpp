@@ -3,13 +3,16 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/error_text.h"
+#include "tests/support/sanitizers.h"
 
 namespace hookscope {
 namespace {
 
 TEST(Memory, RefusesWhatTheSystemWouldGrantAndThenKillFor) {
+  if (kIsSanitized)
+    GTEST_SKIP() << "A sanitizer's build takes its blocks from malloc, and cannot count untouched ones.";
   // The pages are never touched, so the system would hand out many times what it has.
-  const size_t piece = physicalMemoryBytes() / 16;
+  const size_t piece = memoryBudget() / 16;
   std::vector<std::shared_ptr<void>> held;
   const auto takeFarTooMuch = [&] {
     while (held.size() < 256) held.push_back(allocateBlock(piece));

@@ -196,7 +196,27 @@ TEST_F(Reuse, GivesTheSameAnswersWithNoRoomInTheCache) {
   rerun();
   Cache::shared().setBudget(0);
   EXPECT_EQ(rerun(), 0);
-  Cache::shared().setBudget(physicalMemoryBytes() / 4);
+  Cache::shared().setBudget(memoryBudget() / 4);
+}
+
+TEST(Run, LetsGoOfWhatACompositeOpGaveAfterItsLastReader) {
+  struct Watcher : RunObserver {
+    void computed(const OpComputed& op) override {
+      if (graph->nodes[op.node].kind == Node::Kind::Composite) results.emplace_back(op.results[0].storage());
+    }
+    void returned(const Place& place, const Object&, const Object&, const Object&) override {
+      if (place.site != kRootSite) return;
+      for (const auto& result : results) areGone.push_back(result.expired());
+    }
+
+    const Graph* graph = nullptr;
+    std::vector<std::weak_ptr<const Storage>> results;
+    std::vector<bool> areGone;
+  } watcher;
+  const auto model = fixtureModel("bert.pt2");
+  watcher.graph = &model->graph;
+  runSession(model, "", {.observer = &watcher});
+  EXPECT_THAT(watcher.areGone, testing::AllOf(testing::Not(testing::IsEmpty()), testing::Each(true)));
 }
 
 TEST(Run, RepeatsBitForBitWithAnyNumberOfThreads) {

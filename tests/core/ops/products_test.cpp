@@ -67,7 +67,7 @@ TEST(Linear, KeepsAPackedWeightOnlyWhileTheWeightLivesAndWorksWithoutIt) {
     weight.storage()->markAsWeight();
     Cache::shared().setBudget(0);
     const Tensor missed = linear(x, weight, bias);
-    Cache::shared().setBudget(physicalMemoryBytes() / 4);
+    Cache::shared().setBudget(memoryBudget() / 4);
     EXPECT_LT(relativeError(missed, unpacked), 1e-6);
     for (int call = 0; call < 2; ++call) EXPECT_EQ(linear(x, weight, bias).toValues(), missed.toValues());
     EXPECT_GE(Cache::shared().usedBytes(), weight.count() * sizeof(float));
