@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "core/base/cache.h"
-#include "core/base/files.h"
-#include "core/base/passing_copies.h"
 #include "core/ops/create.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/straight_through.h"
+#include "core/tensor/loop.h"
+#include "core/tensor/weight_cache.h"
 
 namespace hookscope::engine {
 namespace {
@@ -43,22 +42,13 @@ bool readsFloat32(const Object& args, const NodePrecision& precision) {
 
 /// A weight is rounded once, however many runs read it.
 Tensor convertWeight(const Tensor& weight, DType dtype, CastLoss& loss) {
-  using Entry = std::pair<Tensor, CastLoss>;
-  const Cache::Key key{weight.storage()->serial(), fmt::format("as {} {} {} {}", nameOf(dtype), weight.offset(),
-                                                               toString(weight.shape()), toString(weight.strides()))};
-  std::shared_ptr<const Entry> entry = Cache::shared().find<Entry>(key);
-  if (!entry) {
+  const size_t bytes = withoutRepeats(weight).count() * bytesInMemory(dtype);
+  const auto entry = WeightCache(weight, nameOf(dtype), bytes).findOrMake([&] {
     CastLoss lost;
-    Tensor rounded = convert(weight.detached(), dtype, &lost);
+    const Tensor rounded = convert(weight.detached(), dtype, &lost);
     rounded.storage()->markAsWeight();
-    if (PassingCopies::areOn()) {
-      loss = lost;
-      return rounded;
-    }
-    entry = std::make_shared<const Entry>(rounded, lost);
-    Cache::shared().put(key, entry, rounded.storage()->bytes());
-    releaseMappedPages(weight.storage()->data(), weight.storage()->bytes());
-  }
+    return std::pair(rounded, lost);
+  });
   loss = entry->second;
   return entry->first;
 }

@@ -1,7 +1,6 @@
 #include "core/engine/recorder.h"
 
-#include "core/base/cache.h"
-#include "core/base/files.h"
+#include "core/tensor/weight_cache.h"
 
 namespace hookscope::engine {
 
@@ -9,22 +8,14 @@ template <class Result, class Compute>
 std::shared_ptr<const Result> Recorder::remembered(const Tensor& tensor, std::string_view what,
                                                    const Compute& compute) {
   // The order of the elements makes no difference, so all dense views of the same ones share an entry.
-  const bool isDense = tensor.isDense();
-  const Shape shape = isDense ? Shape{tensor.count()} : tensor.shape();
-  const Ints strides = isDense ? Ints() : tensor.strides();
-  const Storage& storage = *tensor.storage();
-  if (storage.isWeight()) {
-    const Cache::Key key{storage.serial(),
-                         fmt::format("{} {} {} {}", what, tensor.offset(), toString(shape), toString(strides))};
-    if (auto cached = Cache::shared().find<Result>(key)) return cached;
-    auto result = std::make_shared<const Result>(compute());
-    Cache::shared().put(key, result, sizeof(Result));
-    releaseMappedPages(storage.data(), storage.bytes());
-    return result;
-  }
+  const Tensor view = tensor.isDense() ? tensor.viewAs({tensor.count()}, {1}, tensor.offset()) : tensor;
+  // Only here does a dtype change what the same bits mean.
+  const std::string kind = std::string(what) + (tensor.dtype() == DType::UInt64 ? ", unsigned" : "");
+  if (view.storage()->isWeight()) return WeightCache(view, kind, sizeof(Result)).findOrMake(compute);
   constexpr size_t kMostKnown = 1 << 16;
   if (known_.size() == kMostKnown) known_.clear();
-  std::shared_ptr<const void>& entry = known_[{storage.serial(), tensor.offset(), shape, strides, what}];
+  std::shared_ptr<const void>& entry =
+      known_[{view.storage()->serial(), view.offset(), view.shape(), view.strides(), kind}];
   if (!entry) entry = std::make_shared<const Result>(compute());
   return std::static_pointer_cast<const Result>(entry);
 }

@@ -42,7 +42,7 @@ class Recorder {
   bool countsExponents_;
   std::vector<EventPtr>* log_ = nullptr;
   /// One tensor is an op's result, its modules' result and its readers' argument. By storage, offset, shape, strides.
-  std::map<std::tuple<uint64_t, int64_t, Shape, Ints, std::string_view>, std::shared_ptr<const void>> known_;
+  std::map<std::tuple<uint64_t, int64_t, Shape, Ints, std::string>, std::shared_ptr<const void>> known_;
 };
 
 }  // namespace hookscope::engine

@@ -4,13 +4,11 @@
 #include <mutex>
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include "core/base/cache.h"
 #include "core/base/error.h"
-#include "core/base/files.h"
 #include "core/base/memory.h"
-#include "core/base/passing_copies.h"
 #include "core/base/threads.h"
 #include "core/ops/layout.h"
+#include "core/tensor/weight_cache.h"
 
 namespace hookscope::ops::onednn {
 namespace {
@@ -162,30 +160,17 @@ struct PackedWeight {
   std::shared_ptr<void> block;
 };
 
-std::shared_ptr<const PackedWeight> pack(const Convolution& convolution, const Tensor& weight, const Layout& layout) {
-  const auto allocate = weight.storage()->isWeight() && !PassingCopies::areOn() ? allocateLasting : allocateBlock;
-  auto packed = std::make_shared<const PackedWeight>(PackedWeight{layout, allocate(layout.get_size())});
-  const Tensor shaped = reshape(weight.detached(), convolution.weight);
-  const Tensor dense = shaped.isDense() ? shaped : shaped.contiguous();
-  reorder(wrap(weightLayout(dense, convolution.groups), dense.data<float>()), wrap(layout, packed->block.get()));
-  return packed;
-}
-
 std::shared_ptr<const PackedWeight> packOnce(const Convolution& convolution, const Tensor& weight, const Layout& layout,
                                              Pass pass) {
-  if (!weight.storage()->isWeight()) return pack(convolution, weight, layout);
-  const Cache::Key key{weight.storage()->serial(),
-                       fmt::format("packed {} {} {} {} {}", pass == Pass::InputGradient, convolution.groups,
-                                   weight.offset(), toString(weight.shape()), toString(weight.strides()))};
-  auto packed = Cache::shared().find<PackedWeight>(key);
+  const size_t bytes = layout.get_size();
+  const WeightCache cache(weight, pass == Pass::InputGradient ? "packed for the gradient" : "packed", bytes);
   // Another input size may choose another kernel, and so another layout.
-  if (!packed || packed->layout != layout) {
-    packed = pack(convolution, weight, layout);
-    if (PassingCopies::areOn()) return packed;
-    Cache::shared().put(key, packed, layout.get_size());
-    releaseMappedPages(weight.storage()->data(), weight.storage()->bytes());
-  }
-  return packed;
+  if (auto packed = cache.find<PackedWeight>(); packed && packed->layout == layout) return packed;
+  const std::shared_ptr<void> block = cache.keeps() ? allocateLasting(bytes) : allocateBlock(bytes);
+  const Tensor shaped = reshape(weight.detached(), convolution.weight);
+  const Tensor dense = shaped.isDense() ? shaped : shaped.contiguous();
+  reorder(wrap(weightLayout(dense, convolution.groups), dense.data<float>()), wrap(layout, block.get()));
+  return cache.offer(PackedWeight{layout, block});
 }
 
 Tensor emptyImage(const Shape& shape) { return Tensor::empty(DType::Float32, shape, channelsLastStrides(shape)); }

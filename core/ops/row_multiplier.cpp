@@ -2,26 +2,23 @@
 
 #include <algorithm>
 
-#include "core/base/cache.h"
 #include "core/base/error.h"
 #include "core/ops/autograd.h"
 #include "core/ops/matmul.h"
 #include "core/ops/rows.h"
 #include "core/tensor/copy.h"
+#include "core/tensor/weight_cache.h"
 
 namespace hookscope::ops {
 namespace {
 
 /// A copy also aligns what a file holds, so that no load straddles two cache lines.
 Tensor rowMajorOnce(const Tensor& weight) {
-  const Cache::Key key{weight.storage()->serial(),
-                       fmt::format("rows {} {} {} {} {}", weight.offset(), weight.size(0), weight.size(1),
-                                   weight.strides()[0], weight.strides()[1])};
-  if (const auto cached = Cache::shared().find<Tensor>(key)) return *cached;
-  Tensor rows = Tensor::empty(DType::Float32, weight.shape());
-  copyElements(weight, rows);
-  Cache::shared().put(key, std::make_shared<const Tensor>(rows), rows.storage()->bytes());
-  return rows;
+  return *WeightCache(weight, "rows", weight.count() * sizeof(float)).findOrMake([&] {
+    Tensor rows = Tensor::empty(DType::Float32, weight.shape());
+    copyElements(weight, rows);
+    return rows;
+  });
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/passing_copies.h"
 #include "core/engine/stepper.h"
+#include "core/tensor/weight_cache.h"
 
 namespace hookscope::diagnosis {
 namespace {

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "core/base/cache.h"
 #include "core/base/error.h"
 #include "core/formats/onnx/families.h"
 #include "core/ops/autograd.h"
@@ -10,6 +9,7 @@
 #include "core/ops/matmul.h"
 #include "core/ops/reduce.h"
 #include "core/ops/unary.h"
+#include "core/tensor/weight_cache.h"
 
 namespace hookscope::onnx {
 namespace {
@@ -65,15 +65,14 @@ Tensor centered(const Tensor& x, const Tensor& zero) {
 Tensor centeredOnce(const Tensor& x, const Tensor& zero) {
   const auto isWholeWeight = [](const Tensor& t) { return t.storage()->isWeight() && t.isContiguous(); };
   if (!isWholeWeight(x) || (zero.defined() && !isWholeWeight(zero))) return centered(x, zero);
-  const auto view = [](const Tensor& t) {
-    return fmt::format("{} {} {}", t.storage()->serial(), t.offset(), toString(t.shape()));
-  };
-  const Cache::Key key{x.storage()->serial(), fmt::format("{} less {}", view(x), zero.defined() ? view(zero) : "0")};
-  if (const auto kept = Cache::shared().find<Tensor>(key)) return *kept;
-  Tensor result = centered(x, zero);
-  result.storage()->markAsWeight();
-  Cache::shared().put(key, std::make_shared<const Tensor>(result), result.storage()->bytes());
-  return result;
+  const std::string what =
+      zero.defined() ? fmt::format("less {} {} {}", zero.storage()->serial(), zero.offset(), toString(zero.shape()))
+                     : "less 0";
+  return *WeightCache(x, what, x.count() * sizeof(float)).findOrMake([&] {
+    Tensor result = centered(x, zero);
+    result.storage()->markAsWeight();
+    return result;
+  });
 }
 
 /// A vector that belongs to the left factor has one value a row.
