@@ -1,19 +1,15 @@
 #include <array>
 #include <optional>
 
-#include "core/ops/autograd.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/pointwise.h"
+#include "core/ops/straight_through.h"
 #include "core/tensor/convert.h"
 
 namespace hookscope::ops {
 namespace {
 
 int kindOf(DType dtype) { return isFloat(dtype) ? 2 : static_cast<int>(isInteger(dtype)); }
-
-Tensor passingGradient(const Tensor& result, const Tensor& x) {
-  return recordGradient(result.asNumber(false), {x}, [](const Tensor& grad, const Needs&) { return Tensors{grad}; });
-}
 
 }  // namespace
 
@@ -34,12 +30,12 @@ DType resultType(const Tensors& operands) {
 }
 
 Tensor cast(const Tensor& x, DType dtype) {
-  return x.dtype() == dtype ? x.asNumber(false) : passingGradient(convert(x, dtype), x);
+  return x.dtype() == dtype ? x.asNumber(false) : withGradientOf(x, convert(x, dtype).asNumber(false));
 }
 
 Tensor castUnrounded(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype || !isLowPrecision(dtype)) return cast(x, dtype);
-  return passingGradient(heldAs(x, dtype), x);
+  return withGradientOf(x, heldAs(x, dtype).asNumber(false));
 }
 
 }  // namespace hookscope::ops

@@ -10,6 +10,7 @@
 #include "core/ops/elementwise.h"
 #include "core/ops/indexing.h"
 #include "core/ops/pointwise.h"
+#include "core/ops/straight_through.h"
 #include "core/ops/tape.h"
 #include "core/tensor/copy.h"
 #include "core/tensor/loop.h"
@@ -52,10 +53,6 @@ std::optional<Ints> stridesForView(const Tensor& x, const Shape& shape) {
 Tensor reshapedFrom(const Tensor& result, const Tensor& x) {
   return recordGradient(
       result, {x}, [shape = x.shape()](const Tensor& grad, const Needs&) { return Tensors{reshape(grad, shape)}; });
-}
-
-Tensor passingGradient(const Tensor& result, const Tensor& x) {
-  return recordGradient(result, {x}, [](const Tensor& grad, const Needs&) { return Tensors{grad}; });
 }
 
 /// `view(x)`, whose gradient is zero outside the view.
@@ -175,10 +172,10 @@ Tensor expand(const Tensor& x, Shape shape) {
     if (size == -1) size = x.shape()[x.rank() - back];
   }
   if (shape == x.shape()) return x;
-  return passingGradient(x.viewAs(shape, broadcastStrides(x, shape), x.offset()), x);
+  return withGradientOf(x, x.viewAs(shape, broadcastStrides(x, shape), x.offset()));
 }
 
-Tensor contiguous(const Tensor& x) { return x.isContiguous() ? x : passingGradient(x.contiguous(), x); }
+Tensor contiguous(const Tensor& x) { return x.isContiguous() ? x : withGradientOf(x, x.contiguous()); }
 
 Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t end, int64_t step) {
   const int along = existingAxis(x, axis);
