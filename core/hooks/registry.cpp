@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/base/text.h"
+#include "core/hooks/blame.h"
 #include "core/hooks/site_pattern.h"
 
 namespace hookscope {
@@ -45,7 +46,7 @@ CompiledHook::CompiledHook(HookSpec hook) : spec(std::move(hook)) {
 }
 
 Error& CompiledHook::blame(Error& problem, const std::string& key) const {
-  return spec.places.locate(problem.within(fmt::format("hook \"{}\"", spec.name)), key);
+  return spec.places.locate(blameOnHook(problem, spec.name), key);
 }
 
 HookRegistry::HookRegistry(const SiteTree& sites, const std::vector<HookSpec>& hooks,

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/engine/engine.h"
+#include "core/hooks/blame.h"
 #include "core/hooks/check.h"
 #include "core/hooks/site_pattern.h"
 
@@ -53,15 +54,7 @@ void checkBackward(const Graph& graph, const BackwardSpec& backward, SessionChec
 
 }  // namespace
 
-std::optional<Error> ownErrorOf(const HookSpec& hook, const Error& error) {
-  const std::string blame = fmt::format("hook \"{}\": ", hook.name);
-  std::string message = error.message();
-  const size_t at = message.find(blame);
-  if (at == std::string::npos) return std::nullopt;
-  Error own(message.erase(at, blame.size()));
-  if (error.span()) own.over(*error.span());
-  return own.withHint(error.hint()).inField(error.field());
-}
+std::optional<Error> ownErrorOf(const HookSpec& hook, const Error& error) { return withoutBlame(error, hook.name); }
 
 std::optional<Error> errorIn(const Graph& graph, const HookSpec& hook) {
   const std::optional<Error> error = errorOf([&] { checkHook(graph, hook); });
