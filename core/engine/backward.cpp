@@ -12,10 +12,14 @@ namespace {
 std::unordered_map<uint32_t, SiteId> keptSlots(const Run& run) {
   std::set<SiteId> sites;
   for (const SiteMatch& match : run.setup.kept) sites.insert(match.site);
+  if (run.setup.steps > 0) {
+    for (const Value& value : run.graph.values) {
+      if (value.role == ValueRole::Parameter && value.isTrainable) sites.insert(value.site);
+    }
+  }
   std::unordered_map<uint32_t, SiteId> slots;
   for (const Leaf& leaf : run.history.leaves) {
-    if (sites.contains(leaf.site) || (run.setup.steps > 0 && run.model.sites()[leaf.site].role == ValueRole::Parameter))
-      slots[leaf.slot] = leaf.site;
+    if (sites.contains(leaf.site)) slots[leaf.slot] = leaf.site;
   }
   return slots;
 }

@@ -23,6 +23,17 @@ uint64_t seedOf(const Place& place) {
   return ((static_cast<uint64_t>(place.site) * kOdd + place.call) * kOdd + place.step) * kOdd;
 }
 
+/// The buffer that is passed as this argument, or kNone. In a program without writes, a norm's second call is passed
+/// what its first gave.
+ValueId bufferBehind(const Graph& graph, const Node& node, const std::string& argument) {
+  const Operand* passed = node.args.find(argument);
+  if (passed == nullptr || !passed->isLeaf()) return kNone;
+  const ValueId id = graph.origin(passed->leaf);
+  const Value& value = graph.values[id];
+  if (value.producer != kNone) return bufferBehind(graph, graph.nodes[value.producer], argument);
+  return value.role == ValueRole::Buffer ? id : kNone;
+}
+
 Error unknownOpError(const Graph& graph, const Node& node) {
   std::vector<std::string> others;
   for (const auto& [type, sites] : unknownOps(graph)) {
@@ -259,6 +270,17 @@ void ForwardPass::runNode(NodeId id) {
   }
 }
 
+Tensors ForwardPass::runPlain(const Node& node, const Arguments& arguments) {
+  if (run_.setup.steps == 0) return node.op->run(arguments);
+  const ops::RunningUpdates updates;
+  Tensors results = node.op->run(arguments);
+  for (const ops::RunningUpdate& update : updates.all()) {
+    const ValueId buffer = bufferBehind(graph_, node, update.argument);
+    if (buffer != kNone) run_.runningUpdates.emplace_back(buffer, update);
+  }
+  return results;
+}
+
 Tensors ForwardPass::compute(NodeId id, const Frame& frame, CastLoss& rounding) {
   const Node& node = graph_.nodes[id];
   const Stopwatch stopwatch;
@@ -275,7 +297,7 @@ Tensors ForwardPass::compute(NodeId id, const Frame& frame, CastLoss& rounding) 
     Tensors results;
     switch (node.kind) {
       case Node::Kind::Plain:
-        results = node.op->run(arguments);
+        results = runPlain(node, arguments);
         break;
       case Node::Kind::If:
         return runIf(node, arguments);

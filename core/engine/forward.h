@@ -44,6 +44,7 @@ class ForwardPass {
   void leaveCall(const ModuleCall& call);
   void runNode(NodeId id);
   Tensors compute(NodeId id, const Frame& frame, CastLoss& rounding);
+  Tensors runPlain(const Node& node, const Arguments& arguments);
 
   // In forward_regions.cpp.
   Tensors runRegion(const Region& region, const Tensors& inputs);

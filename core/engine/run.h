@@ -5,6 +5,7 @@
 #include "core/engine/lifetimes.h"
 #include "core/engine/observer.h"
 #include "core/engine/setup.h"
+#include "core/ops/running_statistics.h"
 
 namespace hookscope::engine {
 
@@ -38,6 +39,8 @@ struct Run {
   int step = 0;
   Batch batch;
   Weights weights;
+  /// What this training step's norms do to stored statistics, in order.
+  std::vector<std::pair<ValueId, ops::RunningUpdate>> runningUpdates;
   /// By site, over all steps.
   std::vector<int> callCounts;
   /// What every expression can reach.

@@ -40,7 +40,7 @@ void SessionRun::train() {
   Trainer trainer(run_, *session_.train, session_.backward->lossScale);
   for (int step = 0; step < session_.train->steps; ++step) {
     beginStep(step);
-    if (step > 0) run_.batch = run_.setup.batches.at(step);
+    if (step > 0 && session_.train->batchSize > 0) run_.batch = run_.setup.batches.at(step);
     forward(nullptr, nullptr);
     backward(trainer.lossScale());
     trainer.finishStep(*result_.loss, gradients_);
@@ -179,11 +179,12 @@ void SessionRun::warn() {
     if (hook.kind != HookKind::Gradient || !hook.enabled || session_.backward) continue;
     warnings.push_back(fmt::format("Gradient hook \"{}\" did not run: the session has no loss.", hook.name));
   }
-  const auto isBatchNorm = [](const Node& node) {
-    return node.op && node.op->canonical.find("batch_norm") != std::string::npos;
+  const auto usesBatchStatistics = [](const Node& node) {
+    return node.type == "BatchNormalization" && node.outputs.size() > 1;
   };
-  if (session_.train && run_.model.isTraining && std::ranges::any_of(run_.graph.nodes, isBatchNorm)) {
-    warnings.emplace_back("Training steps use batch statistics, but leave the stored running statistics as they were.");
+  if (session_.train && std::ranges::any_of(run_.graph.nodes, usesBatchStatistics)) {
+    warnings.emplace_back(
+        "ONNX's batch norms write to no initializer, so training leaves the running statistics as they were.");
   }
 }
 

@@ -1,6 +1,7 @@
 #include "core/engine/trainer.h"
 
 #include <cmath>
+#include <utility>
 
 namespace hookscope::engine {
 
@@ -26,9 +27,18 @@ void Trainer::finishStep(double loss, const std::map<SiteId, Tensor>& gradients)
   run_.recorder.sendOnce(StepEvent{run_.step, static_cast<int>(spec_.steps), loss, scaler_.scale(), isSkipped,
                                    areFinite ? std::sqrt(squares) : std::nan("")});
   if (spec_.scaler) scaler_.update(areFinite);
+  updateRunningStatistics();  // The forward pass did that, even in a step that is skipped.
   if (isSkipped) return;
   for (const auto& [site, gradient] : gradients) {
     if (const auto found = parameters_.find(site); found != parameters_.end()) update(found->second, gradient);
+  }
+}
+
+void Trainer::updateRunningStatistics() {
+  for (const auto& [buffer, update] : std::exchange(run_.runningUpdates, {})) {
+    const Tensor stored = run_.weights.get(buffer);
+    const DType inModel = run_.setup.precision.storedAs[buffer].value_or(stored.dtype());
+    run_.weights.set(buffer, convert(convert(update.appliedTo(convert(stored, inModel)), inModel), stored.dtype()));
   }
 }
 

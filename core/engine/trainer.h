@@ -26,6 +26,7 @@ class Trainer {
     Tensor current;
   };
 
+  void updateRunningStatistics();
   void update(Parameter& parameter, const Tensor& gradient);
 
   Run& run_;

@@ -1,6 +1,7 @@
 #include "core/formats/paddle/families.h"
 #include "core/ops/layout.h"
 #include "core/ops/normalization.h"
+#include "core/ops/running_statistics.h"
 #include "core/ops/window.h"
 
 namespace hookscope::paddle {
@@ -12,8 +13,12 @@ Tensor batchNorm(const Tensor& x, const Arguments& a) {
   const double epsilon = a.number("epsilon", 1e-5);
   const bool usesStored =
       a.flag("use_global_stats", false) || (a.flag("is_test", false) && !a.flag("trainable_statistics", false));
-  return usesStored ? ops::batchNormWith(x, a["mean"], a["variance"], scale, bias, epsilon)
-                    : ops::batchNorm(x, scale, bias, epsilon).values;
+  if (usesStored) return ops::batchNormWith(x, a["mean"], a["variance"], scale, bias, epsilon);
+  const ops::Normalized batch = ops::batchNorm(x, scale, bias, epsilon);
+  const double share = 1 - a.number("momentum", 0.9);
+  ops::RunningUpdates::tell({"mean", batch.mean, share});
+  ops::RunningUpdates::tell({"variance", batch.variance, share});
+  return batch.values;
 }
 
 Tensor groupNorm(const Tensor& x, const Arguments& a) {

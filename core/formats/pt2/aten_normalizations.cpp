@@ -1,7 +1,10 @@
+#include <array>
+
 #include "core/formats/pt2/aten_network.h"
 #include "core/ops/create.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/normalization.h"
+#include "core/ops/running_statistics.h"
 #include "core/ops/working_type.h"
 
 namespace hookscope::pt2 {
@@ -28,12 +31,25 @@ ops::Normalized groupNorm(const Arguments& a, int64_t groups) {
                         a.number("eps", kEpsilon));
 }
 
+/// The running variance is that of a sample.
+std::array<ops::RunningUpdate, 2> updatesFrom(const ops::Normalized& batch, const Arguments& a) {
+  const double count = static_cast<double>(batch.values.count()) / batch.values.size(1);
+  const double momentum = a.number("momentum");
+  const Tensor variance = ops::mul(batch.variance, Tensor::number(count / (count - 1)));
+  return {ops::RunningUpdate{"running_mean", batch.mean, momentum},
+          ops::RunningUpdate{"running_var", variance, momentum}};
+}
+
 /// With running statistics, those of the result are empty.
 ops::Normalized batchNorm(const Arguments& a, bool isTraining) {
   const Tensor x = a["input"];
   const Tensor weight = a.optionalTensor("weight");
   const Tensor bias = a.optionalTensor("bias");
-  if (isTraining) return ops::batchNorm(x, weight, bias, a.number("eps"));
+  if (isTraining) {
+    ops::Normalized batch = ops::batchNorm(x, weight, bias, a.number("eps"));
+    for (const ops::RunningUpdate& update : updatesFrom(batch, a)) ops::RunningUpdates::tell(update);
+    return batch;
+  }
   const Tensor none = Tensor::empty(ops::workingType(x.dtype()), {0});
   return {ops::batchNormWith(x, a.optionalTensor("running_mean"), a.optionalTensor("running_var"), weight, bias,
                              a.number("eps")),
@@ -47,15 +63,12 @@ Tensors withReserve(const ops::Normalized& result) {
 
 /// Appends the next running mean and variance.
 Tensors withUpdates(Tensors results, const Arguments& a, const ops::Normalized& batch, bool isTraining) {
-  const auto updated = [&](const Tensor& running, const Tensor& seen, double correction) {
-    if (!isTraining) return running;
-    const double momentum = a.number("momentum");
-    const Tensor kept = ops::mul(running.detached(), Tensor::number(1 - momentum));
-    return ops::castUnrounded(ops::add(kept, ops::mul(seen, Tensor::number(momentum * correction))), running.dtype());
-  };
-  const double count = static_cast<double>(batch.values.count()) / batch.values.size(1);
-  results.push_back(updated(a["running_mean"], batch.mean, 1));
-  results.push_back(updated(a["running_var"], batch.variance, count / (count - 1)));
+  if (!isTraining) {
+    results.insert(results.end(), {a["running_mean"], a["running_var"]});
+    return results;
+  }
+  for (const ops::RunningUpdate& update : updatesFrom(batch, a))
+    results.push_back(update.appliedTo(a[update.argument]));
   return results;
 }
 

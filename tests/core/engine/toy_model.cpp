@@ -2,6 +2,7 @@
 
 #include "core/formats/load_model.h"
 #include "core/graph/builder.h"
+#include "core/ops/autograd.h"
 #include "core/ops/elementwise.h"
 #include "core/session/session_file.h"
 
@@ -81,6 +82,19 @@ std::shared_ptr<const Model> toy::chain() {
     value = toy.apply("mul", ops::mul, value, toy.parameter(module + ".weight", i + 2), module);
   }
   return toy.finish({value});
+}
+
+std::shared_ptr<const Model> toy::frozenBase() {
+  ToyBuilder toy;
+  const ValueId x = toy.input("x");
+  const ValueId frozen = toy.parameter("base.weight", 2);
+  toy.builder.graph().values[frozen].isTrainable = false;
+  const auto product = [](const Tensor& a, const Tensor& b) {
+    return ops::recordGradient(ops::mul(a.detached(), b.detached()), {a, b},
+                               [](const Tensor&, const ops::Needs&) -> Tensors { fail("it has no gradient"); });
+  };
+  const ValueId features = toy.apply("mul", product, x, frozen, "base");
+  return toy.finish({toy.apply("mul", ops::mul, features, toy.parameter("head.weight", 3), "head")});
 }
 
 std::shared_ptr<const Model> toy::loop() {

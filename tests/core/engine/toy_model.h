@@ -17,6 +17,8 @@ namespace toy {
 std::shared_ptr<const Model> mixer();
 /// `layers.0` to `layers.2`, each multiplying by its own `weight`: 2, 3 and 4. The input is `x`.
 std::shared_ptr<const Model> chain();
+/// `x * base.weight * head.weight`, with 2 and 3. The first is frozen, and its product has no gradient.
+std::shared_ptr<const Model> frozenBase();
 /// `h = cell(h)` for `steps` iterations from `h = x`, where `cell` multiplies by `cell.weight`, which is 2.
 std::shared_ptr<const Model> loop();
 

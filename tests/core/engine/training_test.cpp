@@ -1,6 +1,7 @@
 #include "core/engine/state_dict.h"
 #include "core/formats/arrays.h"
 #include "core/formats/checkpoint.h"
+#include "core/ops/reduce.h"
 #include "tests/core/engine/toy_model.h"
 #include "tests/support/error_text.h"
 #include "tests/support/scratch_folder.h"
@@ -50,6 +51,47 @@ TEST(Training, CutsTheExampleWhenNoInputIsGiven) {
   const Trace trace = runSession(fixtureModel("cnn-train.pt2"), "backward.loss = 'outputs[0]'\ntrain.batch_size = 7");
   ASSERT_NE(trace.result(), nullptr) << failureOf(trace);
   EXPECT_THAT(trace.result()->outputs[1].shape, ElementsAre(7, 5));
+}
+
+TEST(Training, ReadsWholeInputsOnce) {
+  const ScratchFolder folder;
+  const Path file = folder / "x.csv";
+  writeFileAtomically(file, "1\n");
+  const Session session = sessionOf(
+      fmt::format("inputs.x = {{ file = '{}' }}\nbackward.loss = 'sum(outputs[0])'\ntrain = {{ steps = 2, lr = 0 }}",
+                  file.string()));
+  const auto model = toy::chain();
+  Trace trace(model->graph.sites);
+  Engine(model).run(session, {}, [&](const EventPtr& event) {
+    std::filesystem::remove(file);
+    trace.add(event);
+  });
+  EXPECT_THAT(lossesOf(trace), ElementsAre(24, 24));
+}
+
+TEST(Training, NeedsNoGradientThatLeadsOnlyToFrozenParameters) {
+  const Trace trace =
+      runSession(toy::frozenBase(),
+                 "inputs.x = { values = [1.0] }\nbackward.loss = 'sum(outputs[0])'\ntrain = { steps = 2, lr = 0.5 }");
+  EXPECT_THAT(lossesOf(trace), ElementsAre(2 * 3, 2 * 2));
+}
+
+TEST(Training, MovesRunningStatisticsTowardsEachBatch) {
+  for (const char* file : {"cnn-train.pt2", "cnn-train-decomposed.pt2"}) {
+    const Trace trace = runSession(fixtureModel(file),
+                                   "backward.loss = 'outputs[0]'\ntrain.steps = 2\n"
+                                   "[[hook]]\nname = 'x'\nkind = 'pre'\nat = 'bn1'\ncapture = 'tensor'\n"
+                                   "[[hook]]\nname = 'v'\nkind = 'forward'\nat = 'value:bn1.running_var'\n"
+                                   "capture = 'tensor'");
+    const std::vector<double> values = captureOf(trace, "x/bn1/0/args.0");
+    const std::vector<double> before = captureOf(trace, "v/value:bn1.running_var/0/output.0");
+    ASSERT_EQ(before.size(), 8);
+    const Tensor images = Tensor::fromValues(values, {3, 8, static_cast<int64_t>(values.size()) / 24});
+    std::vector<double> expected = ops::variance(images, {0, 2}, 1).toValues();
+    for (size_t i = 0; i < 8; ++i) expected[i] = 0.9 * before[i] + 0.1 * expected[i];
+    EXPECT_THAT(captureOf(trace, "v/value:bn1.running_var/1/output.0"), testing::Pointwise(DoubleNear(1e-6), expected))
+        << file;
+  }
 }
 
 TEST(Training, ScalerHalvesAndSkipsUntilTheGradientsFit) {
