@@ -7,13 +7,23 @@
 #include <random>
 #include <vector>
 
+#include "tests/support/sanitizers.h"
+
 namespace hookscope {
 namespace {
 
 constexpr size_t kMB = size_t{1} << 20;
 
-TEST(Arena, JoinsAndSplitsFreedBlocks) {
+class ArenaTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (kIsSanitized) GTEST_SKIP() << "A sanitizer's build uses no arena, and may refuse it the addresses to grow in.";
+  }
+
   Arena arena;
+};
+
+TEST_F(ArenaTest, JoinsAndSplitsFreedBlocks) {
   const std::vector<char*> small{arena.take(2 * kMB), arena.take(2 * kMB), arena.take(2 * kMB)};
   EXPECT_EQ(arena.reuse(1), nullptr);
   for (const int i : {0, 2, 1}) arena.give(small[i], 2 * kMB, SIZE_MAX);
@@ -26,15 +36,13 @@ TEST(Arena, JoinsAndSplitsFreedBlocks) {
   arena.give(rest, kMB, SIZE_MAX);
 }
 
-TEST(Arena, GrowsOnlyByWhatItsIdleEndLacks) {
-  Arena arena;
+TEST_F(ArenaTest, GrowsOnlyByWhatItsIdleEndLacks) {
   arena.give(arena.take(6 * kMB), 6 * kMB, SIZE_MAX);
   arena.give(arena.take(8 * kMB), 8 * kMB, SIZE_MAX);
   EXPECT_EQ(arena.mappedBytes(), 8 * kMB);
 }
 
-TEST(Arena, GivesBackIdlePagesPastItsLimitAndNoOthers) {
-  Arena arena;
+TEST_F(ArenaTest, GivesBackIdlePagesPastItsLimitAndNoOthers) {
   char* const freed = arena.take(3 * kMB + 1);
   char* const held = arena.take(kMB);
   std::fill_n(held, kMB, 'x');
@@ -45,8 +53,7 @@ TEST(Arena, GivesBackIdlePagesPastItsLimitAndNoOthers) {
   EXPECT_EQ(arena.mappedBytes(), 0);
 }
 
-TEST(Arena, NeverOverlapsBlocksAndGrowsNoFurtherForTheSameRequests) {
-  Arena arena;
+TEST_F(ArenaTest, NeverOverlapsBlocksAndGrowsNoFurtherForTheSameRequests) {
   std::vector<size_t> mapped;
   for (int run = 0; run < 2; ++run) {
     std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): both runs are to ask the same.
