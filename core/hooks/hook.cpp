@@ -4,12 +4,10 @@
 #include <array>
 #include <atomic>
 
+#include "core/base/utf8.h"
+
 namespace hookscope {
 namespace {
-
-int characterCount(std::string_view text) {
-  return static_cast<int>(std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
-}
 
 /// The column at which byte `offset` of the string stands, for the run that holds it.
 int columnOf(const KeyPlaces::Run& run, int offset) {

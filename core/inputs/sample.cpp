@@ -3,23 +3,19 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/inputs/sizes.h"
 
 namespace hookscope {
-namespace {
-
-bool isOpen(const Dimension& dimension) { return dimension.isDynamic() || dimension.size < 0; }
-
-}  // namespace
 
 int64_t paddedLength(const Value& input, int64_t length, std::string_view unit) {
   if (!input.shape || input.shape->empty()) return length;
   const Dimension& last = input.shape->back();
-  const int64_t most = isOpen(last) ? last.most : last.size;
+  const int64_t most = isFixed(last) ? last.size : last.most;
   if (length > most) {
     throw error("it has {} {}, but the model takes at most {}", length, unit, most)
         .withHint("Shorten it, or export the model with a greater length.");
   }
-  return std::max(length, isOpen(last) ? last.least : last.size);
+  return std::max(length, isFixed(last) ? last.size : last.least);
 }
 
 Tensor batched(const Value& input, const Tensor& sample) {
@@ -28,7 +24,7 @@ Tensor batched(const Value& input, const Tensor& sample) {
   Ints strides = sample.strides();
   for (int64_t axis = added - 1; axis >= 0; --axis) {
     const Dimension dimension = input.shape ? (*input.shape)[axis] : Dimension();
-    shape.insert(shape.begin(), std::max<int64_t>(1, isOpen(dimension) ? dimension.least : dimension.size));
+    shape.insert(shape.begin(), std::max<int64_t>(1, isFixed(dimension) ? dimension.size : dimension.least));
     strides.insert(strides.begin(), 0);
   }
   const Tensor repeated = sample.viewAs(shape, strides, sample.offset()).contiguous();

@@ -37,7 +37,7 @@ std::string withoutNonFinite(std::string_view json) {
 }  // namespace
 
 Settings Settings::parse(std::string_view json) {
-  checkJsonLimits(json);
+  checkJsonLimits(json);  // Before it is copied.
   return {std::make_shared<const Json>(parseJsonText(withoutNonFinite(json))), ""};
 }
 

@@ -11,8 +11,6 @@ std::string describeBounds(const Dimension& dimension) {
   return fmt::format("from {} to {}", dimension.least, dimension.most);
 }
 
-bool isFixed(const Dimension& dimension) { return !dimension.isDynamic() && dimension.size >= 0; }
-
 /// For a file that remembers no size: one sample, of a length or picture size that most models accept.
 int64_t usualSize(size_t axis, size_t rank) {
   constexpr int64_t kLength = 16;

@@ -9,6 +9,9 @@
 
 namespace hookscope {
 
+/// A size that the file leaves out is neither fixed nor dynamic.
+inline bool isFixed(const Dimension& dimension) { return !dimension.isDynamic() && dimension.size >= 0; }
+
 /// The dynamic sizes that the inputs seen so far have set.
 class InputSizes {
  public:

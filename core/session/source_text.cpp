@@ -4,25 +4,13 @@
 #include <charconv>
 
 #include "core/base/text.h"
+#include "core/base/utf8.h"
+#include "core/inputs/text/unicode.h"
 
 namespace hookscope {
 namespace {
 
 constexpr size_t kLongestQuotedLine = 240;
-
-bool continuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
-
-int characterCount(std::string_view text) {
-  return static_cast<int>(text.size() - std::ranges::count_if(text, continuesCharacter));
-}
-
-std::string toUtf8(uint32_t code) {
-  if (code < 0x80) return {static_cast<char>(code)};
-  const int following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  std::string bytes(1, static_cast<char>((0xFF80 >> following) | (code >> (6 * following))));
-  for (int i = following; i-- > 0;) bytes += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F));
-  return bytes;
-}
 
 std::string fromUtf16(std::string_view bytes, bool isBigEndian) {
   const auto unit = [&](size_t at) -> uint32_t {
@@ -36,7 +24,7 @@ std::string fromUtf16(std::string_view bytes, bool isBigEndian) {
       at += 2;
       code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
     }
-    text += toUtf8(code);
+    text += text::utf8(code);
   }
   return text;
 }
@@ -63,7 +51,7 @@ std::pair<int, std::string> readEscape(std::string_view rest) {
   if (digits == 0 || rest.size() < 2 + digits) return {2, "?"};
   uint32_t code = 0;
   std::from_chars(rest.data() + 2, rest.data() + 2 + digits, code, 16);
-  return {2 + digits, toUtf8(code)};
+  return {2 + digits, text::utf8(code)};
 }
 
 }  // namespace

@@ -1,19 +1,14 @@
 #pragma once
 
-#include <toml++/toml.h>
-
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/base/files.h"
-#include "core/session/source_text.h"
+#include "core/session/toml_parsing.h"
 #include "core/tensor/dtype.h"
 
-/// Only the readers of sessions and tutorials include this header, since it brings in toml++.
 namespace hookscope {
-
-toml::table parseToml(const SourceText& source);
 
 /// Reads one table of a session file by type, with errors that point at the value at fault.
 class TableReader {

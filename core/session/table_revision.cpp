@@ -211,7 +211,7 @@ class TableReviser {
       const auto commentsIn = [](const std::string& lines) { return hasComment(lines) ? lines : ""; };
       Sections tables;
       for (const Statement& item : list.items) {
-        tables.push_back({"\n", {key, commentsIn(item.above), header, "", item.tail}, membersOf(item.value)});
+        tables.push_back({"\n", Statement{key, commentsIn(item.above), header, "", item.tail}, membersOf(item.value)});
       }
       holder->trailer +=
           commentsIn(whole.above) + commentsIn(list.opening) + commentsIn(list.closing) + commentsIn(whole.tail);

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/base/text.h"
-#include "core/session/table_reader.h"
+#include "core/session/toml_parsing.h"
 
 namespace hookscope::layout {
 namespace {
@@ -50,7 +50,7 @@ class Scanner {
       const char next = rest_[at];
       if (next == '[' || next == '{') ++depth;
       if (next == ']' || next == '}') --depth;
-      at = next == '#' ? rest_.find('\n', at) : next == '"' || next == '\'' ? endOfString(at) : at + 1;
+      at = next == '#' || next == '"' || next == '\'' ? endOfStringOrComment(rest_, at) : at + 1;
       if (kSpace.find(next) == kNowhere) end = at;
     }
     return take(end);
@@ -71,16 +71,6 @@ class Scanner {
 
  private:
   static constexpr size_t kNowhere = std::string_view::npos;
-
-  size_t endOfString(size_t start) const {
-    const char quote = rest_[start];
-    const std::string triple(3, quote);
-    const std::string closing = rest_.substr(start).starts_with(triple) ? triple : std::string(1, quote);
-    size_t at = start + closing.size();
-    while (at < rest_.size() && !rest_.substr(at).starts_with(closing)) at += quote == '"' && rest_[at] == '\\' ? 2 : 1;
-    // A long string may itself end in quotes.
-    return closing == triple ? rest_.find_first_not_of(quote, at) : at + 1;
-  }
 
   std::string_view rest_;
 };

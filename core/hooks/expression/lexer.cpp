@@ -5,6 +5,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/base/utf8.h"
+
 namespace hookscope::expression {
 namespace {
 
@@ -114,7 +116,7 @@ class Lexer {
     if (take("−") || take("–")) throw stray("Type a plain hyphen for minus.");
     const char symbol = text_[at_++];
     if (kShortSymbols.find(symbol) == std::string_view::npos) {
-      while ((peek() & 0xC0) == 0x80) ++at_;
+      while (continuesCharacter(peek())) ++at_;
       throw stray("");
     }
     add(Token::Kind::Symbol);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/base/utf8.h"
 #include "core/hooks/expression/values.h"
 
 namespace hookscope::expression {
@@ -63,7 +64,7 @@ Object replace(Call call) {
 std::vector<std::string> charactersOf(const std::string& text) {
   std::vector<std::string> characters;
   for (const char byte : text) {
-    if (characters.empty() || (byte & 0xC0) != 0x80) characters.emplace_back();
+    if (characters.empty() || !continuesCharacter(byte)) characters.emplace_back();
     characters.back() += byte;
   }
   return characters;

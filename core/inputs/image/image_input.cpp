@@ -6,8 +6,10 @@
 #include "core/base/text.h"
 #include "core/formats/model_folder.h"
 #include "core/inputs/companions.h"
+#include "core/inputs/image/picture.h"
 #include "core/inputs/sample.h"
 #include "core/inputs/settings.h"
+#include "core/inputs/sizes.h"
 
 namespace hookscope {
 namespace {
@@ -21,8 +23,6 @@ struct Layout {
   int64_t channels = 3;
   bool hasChannelsLast = false;
 };
-
-bool isFixed(const Dimension& dimension) { return !dimension.isDynamic() && dimension.size >= 0; }
 
 Layout layoutOf(const Value& input) {
   if (!input.shape) return {};
@@ -267,10 +267,6 @@ class Recipe {
 };
 
 }  // namespace
-
-Picture framedPicture(const Path& model, const Value& input, const Path& file, const ImageSettings& own) {
-  return Recipe(model, own).frame(readPicture(file), layoutOf(input));
-}
 
 Tensor imageSample(const Path& model, const Value& input, const Path& file, const ImageSettings& own) {
   const Layout layout = layoutOf(input);

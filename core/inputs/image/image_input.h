@@ -1,16 +1,12 @@
 #pragma once
 
 #include "core/graph/graph.h"
-#include "core/inputs/image/picture.h"
 #include "core/inputs/input_spec.h"
 
 namespace hookscope {
 
-/// The picture as the input sees it: resized and cropped, but not yet normalised.
-Picture framedPicture(const Path& model, const Value& input, const Path& file, const ImageSettings& own = {});
-
-/// That picture's values, by the user's own settings, else by the model's preprocessor_config.json, else as for
-/// ImageNet.
+/// The picture resized, cropped and normalised: by the user's own settings, else by the model's
+/// preprocessor_config.json, else as for ImageNet.
 Tensor imageSample(const Path& model, const Value& input, const Path& file, const ImageSettings& own = {});
 
 }  // namespace hookscope
