@@ -222,6 +222,8 @@ Error unsupportedStep(std::string_view kind, const std::string& type) {
       .withHint("Tokenize the text in Python, and give the ids as `values` or a `file`.");
 }
 
+Normalizer characterMap(std::string blob) { return blob.empty() ? makeNormalizer({}) : CharacterMap(std::move(blob)); }
+
 Normalizer makeNormalizer(const Settings& settings) {
   const std::string type = settings["type"].text();
   if (!settings || type == "Sequence") return sequence(settings["normalizers"], makeNormalizer);
@@ -246,8 +248,7 @@ Normalizer makeNormalizer(const Settings& settings) {
     return inTurn({replacing(Pattern(R"([\x01-\x08\x0B\x0E-\x1F\x7F\x8F\x9F])"), ""), replacing(spaces, " ")});
   }
   if (type == "Precompiled") {
-    std::string blob = fromBase64(settings["precompiled_charsmap"].text());
-    return blob.empty() ? makeNormalizer({}) : CharacterMap(std::move(blob));
+    return characterMap(fromBase64(settings["precompiled_charsmap"].text()));
   }
   throw unsupportedStep("normalizer", type);
 }

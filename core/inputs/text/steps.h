@@ -21,6 +21,8 @@ using PreTokenizer = std::function<Words(const Word&)>;
 /// From their entries in tokenizer.json. Null leaves the text as it is; an unknown type is an Error.
 Normalizer makeNormalizer(const Settings& settings);
 PreTokenizer makePreTokenizer(const Settings& settings);
+/// SentencePiece's compiled replacements, applied as Hugging Face does.
+Normalizer characterMap(std::string blob);
 
 Error unsupportedStep(std::string_view kind, const std::string& type);
 

@@ -113,13 +113,9 @@ class BytePairs {
 /// Picks the tokens whose scores have the greatest sum.
 class Unigram {
  public:
-  explicit Unigram(const Settings& model)
-      : unknown_(model["unk_id"].integer(-1)), fallsBackToBytes_(model["byte_fallback"].flag()) {
+  Unigram(std::vector<double> scores, int64_t unknown, bool fallsBackToBytes)
+      : unknown_(unknown), fallsBackToBytes_(fallsBackToBytes), scores_(std::move(scores)) {
     constexpr double kUnknownPenalty = 10;
-    for (const Settings& entry : model["vocab"].items()) {
-      longest_ = std::max(longest_, entry.item(0).text().size());
-      scores_.push_back(entry.item(1).number());
-    }
     if (scores_.empty()) fail("a Unigram model needs a list of tokens and scores");
     unknownScore_ = std::ranges::min(scores_) - kUnknownPenalty;
   }
@@ -159,7 +155,7 @@ class Unigram {
         Ending& ending = best[begin + size];
         if (!ending.score || total > *ending.score) ending = {total, begin, id};
       };
-      for (size_t size = letter.size(); size <= std::min(longest_, word.size() - begin); ++size) {
+      for (size_t size = letter.size(); size <= std::min(vocabulary.longestToken(), word.size() - begin); ++size) {
         if (const auto id = vocabulary.find(word.substr(begin, size))) offer(size, *id, scores_[*id]);
       }
       if (!vocabulary.find(std::string(letter))) offer(letter.size(), unknown_, unknownScore_);
@@ -172,7 +168,6 @@ class Unigram {
   bool fallsBackToBytes_;
   std::vector<double> scores_;
   double unknownScore_ = 0;
-  size_t longest_ = 0;
 };
 
 /// Older files leave it out.
@@ -188,7 +183,8 @@ std::string typeOf(const Settings& model) {
 void Vocabulary::add(const std::string& token, int64_t id) {
   if (id < 0 || id >= 1 << kIdBits)
     fail("token \"{}\" has the id {}, which is not from 0 to {}", token, id, (1 << kIdBits) - 1);
-  if (id >= size()) tokens_.resize(id + 1);
+  size_ = std::max(size_, id + 1);
+  longestToken_ = std::max(longestToken_, token.size());
   tokens_[id] = token;
   ids_[token] = id;
 }
@@ -203,7 +199,10 @@ int64_t Vocabulary::idOf(const std::string& token) const {
   fail("the vocabulary lacks the token \"{}\"", token);
 }
 
-std::string Vocabulary::tokenOf(int64_t id) const { return id >= 0 && id < size() ? tokens_[id] : ""; }
+std::string Vocabulary::tokenOf(int64_t id) const {
+  const auto found = tokens_.find(id);
+  return found == tokens_.end() ? "" : found->second;
+}
 
 Vocabulary readVocabulary(const Settings& vocab) {
   Vocabulary vocabulary;
@@ -222,6 +221,22 @@ Merges::value_type readMerge(std::string_view line) {
   return {std::string(line.substr(0, space)), std::string(line.substr(space + 1))};
 }
 
+Merges impliedMerges(const Vocabulary& vocabulary) {
+  Merges merges;
+  for (int64_t id = 0; id < vocabulary.size(); ++id) {
+    const std::string token = vocabulary.tokenOf(id);
+    for (size_t cut = 1; cut < token.size(); ++cut) {
+      Merges::value_type halves(token.substr(0, cut), token.substr(cut));
+      if (vocabulary.find(halves.first) && vocabulary.find(halves.second)) merges.push_back(std::move(halves));
+    }
+  }
+  return merges;
+}
+
+Subwords unigram(std::vector<double> scores, int64_t unknown, bool fallsBackToBytes) {
+  return Unigram(std::move(scores), unknown, fallsBackToBytes);
+}
+
 Subwords bytePairs(const Settings& model, const Merges& merges, const Vocabulary& vocabulary) {
   return BytePairs(model, merges, vocabulary);
 }
@@ -236,7 +251,7 @@ Subwords wordPiece(const Settings& model, const std::string& unknown) {
       const auto piece = [&](size_t size) {
         return vocabulary.find((begin > 0 ? prefix : "") + word.substr(begin, size));
       };
-      size_t size = word.size() - begin;
+      size_t size = std::min(word.size() - begin, vocabulary.longestToken());
       while (size > 0 && !piece(size)) --size;
       if (size == 0) return {vocabulary.idOf(unknown)};
       ids.push_back(*piece(size));
@@ -249,7 +264,11 @@ Subwords wordPiece(const Settings& model, const std::string& unknown) {
 Subwords makeSubwords(const Settings& model, const Vocabulary& vocabulary) {
   const std::string type = typeOf(model);
   if (type == "WordPiece") return wordPiece(model, model["unk_token"].text("[UNK]"));
-  if (type == "Unigram") return Unigram(model);
+  if (type == "Unigram") {
+    std::vector<double> scores;
+    for (const Settings& entry : model["vocab"].items()) scores.push_back(entry.item(1).number());
+    return unigram(std::move(scores), model["unk_id"].integer(-1), model["byte_fallback"].flag());
+  }
   if (type == "WordLevel") {
     return [unknown = model["unk_token"].text()](const Vocabulary& words, const std::string& word) {
       return Ids{words.idOf(words.find(word) ? word : unknown)};

@@ -1,19 +1,19 @@
 // Builds a Tokenizer from tokenizer.json, or from the older files whose rules follow from the model's family.
 
-#include <sentencepiece_processor.h>
-
 #include <algorithm>
 
 #include "core/base/cache.h"
 #include "core/base/text.h"
 #include "core/formats/model_folder.h"
 #include "core/inputs/companions.h"
+#include "core/inputs/text/sentencepiece_file.h"
 #include "core/inputs/text/tokenizer.h"
 
 namespace hookscope::text {
 namespace {
 
 constexpr int64_t kMostExtraIds = 10'000;
+constexpr size_t kMostAroundText = 1024;
 
 bool isAmong(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
@@ -134,6 +134,7 @@ class Reader {
         if (piece["Sequence"]) side = &made_.closing;
         const Settings ids = step["special_tokens"][piece["SpecialToken"]["id"].text()]["ids"];
         for (const Settings& id : ids.items()) side->push_back(id.integer());
+        if (side->size() > kMostAroundText) fail("it puts more than {} tokens around a text", kMostAroundText);
       }
     } else if (step && type != "ByteLevel") {
       throw unsupportedStep("post-processor", type);
@@ -185,50 +186,65 @@ class Reader {
   }
 
   void readSentencePiece() {
-    const bool isT5 = isAmong(family(), {"t5", "mt5", "longt5"});
-    const bool isXlmRoberta = family() == "xlmroberta";
-    const bool isAlbert = family() == "albert";
-    if (!isT5 && !isXlmRoberta && !isAlbert && !isAmong(family(), {"llama", "mistral", "gemma"})) throw unknownFamily();
-    const auto pieces = std::make_shared<sentencepiece::SentencePieceProcessor>();
-    if (!pieces->LoadFromSerializedProto(readFile(file_)).ok()) fail("it is not a SentencePiece model");
-
-    // XLM-R puts four special tokens of its own in the place of SentencePiece's three.
-    Vocabulary& tokens = made_.vocabulary;
-    if (isXlmRoberta) {
-      for (const char* const token : {"<s>", "<pad>", "</s>", "<unk>"}) tokens.add(token, tokens.size());
-    }
-    for (int id = isXlmRoberta ? 3 : 0; id < pieces->GetPieceSize(); ++id)
-      tokens.add(pieces->IdToPiece(id), tokens.size());
-    made_.subwords = [pieces](const Vocabulary& vocabulary, const std::string& word) {
-      Ids ids;
-      for (const int id : pieces->EncodeAsIds(word)) ids.push_back(vocabulary.idOf(pieces->IdToPiece(id)));
-      return ids;
-    };
+    const bool isUnigram = isAmong(family(), {"t5", "mt5", "longt5", "xlmroberta", "albert"});
+    if (!isUnigram && !isAmong(family(), {"llama", "mistral", "gemma"})) throw unknownFamily();
+    SentencePieceFile file = parseSentencePieceFile(readFile(file_));
     usual_ = {"<s>", "</s>", "<unk>", "<pad>"};
-    if (isT5) {
-      const int64_t extras = find("▁<extra_id_0>") ? 0 : options_["extra_ids"].integer(100);
-      if (extras > kMostExtraIds) fail("\"extra_ids\" must be at most {}", kMostExtraIds);
-      for (int64_t extra = extras - 1; extra >= 0; --extra) {
-        usual_.push_back(fmt::format("<extra_id_{}>", extra));
-        tokens.add(usual_.back(), tokens.size());
-      }
-      enclose("", "</s>");
-    } else if (isXlmRoberta) {
-      tokens.add(usual_.emplace_back("<mask>"), tokens.size());
-      enclose("<s>", "</s>");
-    } else if (isAlbert) {
-      made_.normalize = makeNormalizer(Settings::parse(fmt::format(
-          R"({{"type": "Sequence", "normalizers": [{{"type": "Replace", "pattern": {{"Regex": "``|''"}},
-              "content": "\""}}, {}, {}]}})",
-          options_["keep_accents"].flag() ? "null" : R"({"type": "NFKD"}, {"type": "StripAccents"})",
-          options_["do_lower_case"].flag(true) ? R"({"type": "Lowercase"})" : "null")));
-      usual_.insert(usual_.end(), {"[CLS]", "[SEP]", "[MASK]"});
-      enclose("[CLS]", "[SEP]");
-    } else {
-      enclose(
-          options_["add_bos_token"].flag(true) ? pieces->IdToPiece(pieces->bos_id() < 0 ? 0 : pieces->bos_id()) : "",
-          options_["add_eos_token"].flag() ? special("eos", "</s>") : "");
+    addFamilysPieces(file.pieces);
+    std::vector<double> scores;
+    for (const SentencePieceFile::Piece& piece : file.pieces) {
+      made_.vocabulary.add(piece.text, made_.vocabulary.size());
+      scores.push_back(piece.score);
+      if (piece.isControl || (piece.isUserDefined && !isUnigram)) usual_.push_back(piece.text);
     }
+    isUnigram ? followUnigramRules(std::move(scores), std::move(file.characterMap)) : followLlamaRules();
+  }
+
+  void addFamilysPieces(std::vector<SentencePieceFile::Piece>& pieces) const {
+    if (family() == "xlmroberta") {
+      // It puts four special tokens of its own in the place of SentencePiece's three.
+      pieces.erase(pieces.begin(), pieces.begin() + std::min<ptrdiff_t>(3, std::ssize(pieces)));
+      pieces.insert(pieces.begin(), {{"<s>"}, {"<pad>"}, {"</s>"}, {"<unk>"}});
+      pieces.push_back({.text = "<mask>", .isControl = true});
+    }
+    if (!family().ends_with("t5") || std::ranges::count(pieces, "▁<extra_id_0>", &SentencePieceFile::Piece::text) > 0) {
+      return;
+    }
+    const int64_t extras = options_["extra_ids"].integer(100);
+    if (extras > kMostExtraIds) fail("\"extra_ids\" must be at most {}", kMostExtraIds);
+    for (int64_t extra = extras - 1; extra >= 0; --extra) {
+      pieces.push_back({.text = fmt::format("<extra_id_{}>", extra), .isControl = true});
+    }
+  }
+
+  void followUnigramRules(std::vector<double> scores, std::string map) {
+    made_.subwords = unigram(std::move(scores), made_.vocabulary.idOf(special("unk", "<unk>")), false);
+    made_.normalize = characterMap(std::move(map));
+    made_.split = makePreTokenizer(Settings::parse(fmt::format(
+        R"({{"type": "Sequence", "pretokenizers": [{{"type": "WhitespaceSplit"}},
+            {{"type": "Metaspace", "add_prefix_space": {}}}]}})",
+        family().ends_with("t5") || options_["add_prefix_space"].flag(true))));
+    if (family() != "albert") return enclose(family() == "xlmroberta" ? "<s>" : "", "</s>");
+
+    const Normalizer simplify = makeNormalizer(Settings::parse(fmt::format(
+        R"({{"type": "Sequence", "normalizers": [{{"type": "Replace", "pattern": {{"Regex": "``|''"}},
+            "content": "\""}}, {}, {}]}})",
+        options_["keep_accents"].flag() ? "null" : R"({"type": "NFKD"}, {"type": "StripAccents"})",
+        options_["do_lower_case"].flag(true) ? R"({"type": "Lowercase"})" : "null")));
+    made_.normalize = [simplify, mapped = made_.normalize](const std::string& text) { return mapped(simplify(text)); };
+    usual_.insert(usual_.end(), {"[CLS]", "[SEP]", "[MASK]"});
+    enclose("[CLS]", "[SEP]");
+  }
+
+  void followLlamaRules() {
+    const bool isGemma = family() == "gemma";
+    made_.subwords =
+        bytePairs(Settings::parse(R"({"byte_fallback": true})"), impliedMerges(made_.vocabulary), made_.vocabulary);
+    made_.split = makePreTokenizer(Settings::parse(fmt::format(
+        R"({{"type": "Metaspace", "split": false, "add_prefix_space": {}, "prepend_scheme": "{}"}})",
+        !isGemma && options_["add_prefix_space"].flag(true), options_["legacy"].flag() ? "always" : "first")));
+    enclose(options_["add_bos_token"].flag(true) ? special("bos", isGemma ? "<bos>" : "<s>") : "",
+            options_["add_eos_token"].flag() ? special("eos", isGemma ? "<eos>" : "</s>") : "");
   }
 
   void addConfiguredTokens() {
@@ -241,7 +257,8 @@ class Reader {
     addConfiguredTokens();
     for (const char* const role : {"bos", "eos", "unk", "sep", "pad", "cls", "mask"}) usual_.push_back(special(role));
     for (const std::string& token : usual_) {
-      if (const auto id = find(token)) add({.content = token, .id = *id, .takesSpaceBefore = token == "<mask>"});
+      const bool isRobertasMask = made_.isByteLevel && token == "<mask>";
+      if (const auto id = find(token)) add({.content = token, .id = *id, .takesSpaceBefore = isRobertasMask});
     }
     for (const Settings& token : Settings::read(beside("added_tokens.json")).members()) {
       add({.content = token.key(), .id = token.integer(), .isNormalized = true});

@@ -53,7 +53,8 @@ TEST_P(Tokenizers, GiveHuggingFacesIds) {
 
 INSTANTIATE_TEST_SUITE_P(Trained, Tokenizers,
                          testing::Values("bert", "bert-cased", "roberta", "digits", "split", "suffix", "llama",
-                                         "llama-prepend", "t5", "unigram-bytes", "vocab-txt", "vocab-json", "spiece"));
+                                         "llama-prepend", "t5", "unigram-bytes", "vocab-txt", "vocab-json", "spiece",
+                                         "spiece-xlmr", "spiece-albert", "spiece-llama", "spiece-gemma"));
 
 TEST_F(TextInput, SetsADynamicLength) {
   const Tensors inputs = resolveInputs(model(anyLength), {typed("Cats nap")});
@@ -139,6 +140,27 @@ TEST_F(TextInput, StepsThatMultiplyTheTextAreStopped) {
                R"({"model": {"vocab": {"a": 0}}, "normalizer": {"type": "Sequence", "normalizers": [)" +
                    repeated(step + ",", 9) + "null]}}");
   EXPECT_THAT(errorOf(model(anyLength), {typed("a")}), HasSubstr("longer than 4 MiB"));
+}
+
+TEST_F(TextInput, ATemplateThatMultipliesItsTokensIsRefused) {
+  folder.write("tokenizer.json", R"({"model": {"vocab": {"a": 0}}, "post_processor": {"type": "TemplateProcessing",
+      "special_tokens": {"s": {"ids": [)" +
+                                     repeated("0,", 40) + R"(0]}}, "single": [)" +
+                                     repeated(R"({"SpecialToken": {"id": "s"}},)", 40) + "null]}}");
+  EXPECT_THAT(errorOf(model(anyLength), {typed("a")}), HasSubstr("more than 1024 tokens around"));
+}
+
+TEST_F(TextInput, ALongWordIsCutWithoutTryingEveryLength) {
+  folder.write("tokenizer.json", R"({"model": {"type": "WordPiece", "max_input_chars_per_word": 1e9,
+      "vocab": {"a": 0, "##a": 1}}})");
+  EXPECT_EQ(text::findTokenizer(folder / "model.onnx")->encode(repeated("a", 50'000)).size(), 50'000);
+}
+
+TEST_F(TextInput, ASentencePieceModelThatIsCutShortIsRefused) {
+  std::filesystem::remove(folder / "vocab.txt");
+  folder.write("spiece.model", readFile("tests/fixtures/media/text/spiece/spiece.model").substr(0, 5));
+  folder.write("config.json", R"({"model_type": "t5"})");
+  EXPECT_THAT(errorOf(model(anyLength), {typed("a")}), AllOf(HasSubstr("spiece.model"), HasSubstr("cut short")));
 }
 
 TEST_F(TextInput, EndlessExtraIdsAreRefused) {
