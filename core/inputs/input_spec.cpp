@@ -6,11 +6,10 @@
 namespace hookscope {
 
 void checkImageSettings(const ImageSettings& settings) {
-  constexpr int64_t kLongestSide = 16384;
   for (const auto& [key, sides] : {std::pair{"resize", &settings.resize}, {"crop", &settings.crop}}) {
     if (sides->size() > 2 ||
-        std::ranges::any_of(*sides, [](int64_t side) { return side < 1 || side > kLongestSide; })) {
-      fail("\"{}\" takes one side, or height and width, each from 1 to {}", key, kLongestSide);
+        std::ranges::any_of(*sides, [](int64_t side) { return side < 1 || side > kLongestImageSide; })) {
+      fail("\"{}\" takes one side, or height and width, each from 1 to {}", key, kLongestImageSide);
     }
   }
   for (const auto& [key, numbers] : {std::pair{"mean", &settings.mean}, {"std", &settings.deviation}}) {

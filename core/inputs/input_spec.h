@@ -10,6 +10,9 @@
 
 namespace hookscope {
 
+/// That a user or a model's settings can ask for.
+constexpr int64_t kLongestImageSide = 16384;
+
 /// What the user sets in place of the model's preprocessor_config.json. An empty list leaves it as it is.
 struct ImageSettings {
   Ints resize;               ///< The shorter side, or height and width.

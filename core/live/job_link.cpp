@@ -51,6 +51,9 @@ class JobLink::Reader {
     } catch (const std::bad_alloc&) {
       failure_ = Error("there is not enough memory to read on").inFile(path_.string());
       close(Link::Closed);
+    } catch (const std::filesystem::filesystem_error& problem) {
+      failure_ = error("its folder cannot be read: {}", problem.code().message()).inFile(path_.string());
+      close(Link::Closed);
     }
   }
 

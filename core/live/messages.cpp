@@ -11,6 +11,8 @@ constexpr int64_t kMostRanks = 1 << 20;
 constexpr size_t kMostSites = 200'000;
 constexpr int kDeepestSite = 128;
 constexpr size_t kMostHooks = 4096;
+/// Each of a step's hook events holds a copy of the name.
+constexpr size_t kLongestSiteName = 1024;
 
 JobInfo jobIn(const Fields& fields) {
   if (const int64_t version = fields.count("version", INT_MAX); version != kProtocolVersion) {
@@ -32,6 +34,7 @@ JobInfo jobIn(const Fields& fields) {
 Site siteOf(const Fields& fields) {
   Site site{.name = fields.text("name"), .type = fields.text("type", ""), .isCalled = fields.flag("called", true)};
   if (site.name.empty()) fail("a site has no name");
+  if (site.name.size() > kLongestSiteName) fail("a site's name is longer than {} bytes", kLongestSiteName);
   if (!fields.choice("kind", {"module", "value"}, false)) return site;
   site.kind = SiteKind::Value;
   site.role = fields.text("role", "") == "buffer" ? ValueRole::Buffer : ValueRole::Parameter;
@@ -80,18 +83,18 @@ HooksInForce hooksIn(const Fields& message) {
   HooksInForce all;
   for (const Json& item : message.list("hooks")) {
     const Fields hook(item);
-    all.hooks.push_back({.spec = {.name = hook.text("name"),
-                                  .kind = hook.hookKind(),
-                                  .at = hook.text("at"),
-                                  .withKwargs = hook.flag("with_kwargs", false),
-                                  .prepend = hook.flag("prepend", false),
-                                  .alwaysCall = hook.flag("always_call", false),
-                                  .enabled = hook.flag("enabled", true),
-                                  .when = hook.text("when", ""),
-                                  .edit = hook.text("edit", ""),
-                                  .pauseIf = hook.text("pause_if", ""),
-                                  .capture = hook.captureMode(),
-                                  .note = hook.text("note", "")},
+    all.hooks.push_back({.spec = HookSpec{.name = hook.text("name"),
+                                          .kind = hook.hookKind(),
+                                          .at = hook.text("at"),
+                                          .withKwargs = hook.flag("with_kwargs", false),
+                                          .prepend = hook.flag("prepend", false),
+                                          .alwaysCall = hook.flag("always_call", false),
+                                          .enabled = hook.flag("enabled", true),
+                                          .when = hook.text("when", ""),
+                                          .edit = hook.text("edit", ""),
+                                          .pauseIf = hook.text("pause_if", ""),
+                                          .capture = hook.captureMode(),
+                                          .note = hook.text("note", "")},
                          .sites = static_cast<int>(hook.count("sites", INT_MAX, 0))});
     if (const std::string cause = hook.text("error", ""); !cause.empty()) all.hooks.back().error = Error(cause);
   }

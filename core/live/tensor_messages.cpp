@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "core/live/fields.h"
 #include "core/tensor/stored_tensor.h"
+#include "core/trace/magnitudes.h"
 
 namespace hookscope::live {
 namespace {
@@ -34,10 +34,7 @@ Statistics statisticsAt(const Bytes& payload, size_t index) {
     return static_cast<int64_t>(row[column]);
   };
   const Statistics s{count(0), count(1), count(2), count(3), row[4], row[5], row[6], row[7], row[8], row[9]};
-  if (s.finite() < 0 || !std::isfinite(s.min) || !std::isfinite(s.max) || !std::isfinite(s.smallestMagnitude) ||
-      std::isnan(s.norm)) {
-    fail("the statistics of tensor {} are impossible", index);
-  }
+  if (!arePossible(s)) fail("the statistics of tensor {} are impossible", index);
   return s;
 }
 
@@ -202,16 +199,16 @@ class Contents {
 
 StepReport decodeStep(const Fields& message, const Bytes& payload, int rank, const SiteTree& sites) {
   Contents contents(message, payload, rank, sites);
-  StepReport report{.step = {.step = contents.step(),
-                             .steps = contents.step() + 1,
-                             .loss = message.real("loss", 0),
-                             .scale = message.real("scale", 1),
-                             .skipped = message.flag("skipped", false),
-                             .gradientNorm = message.real("gradient_norm", 0),
-                             .rank = rank,
-                             .hasLoss = message.has("loss"),
-                             .hasGradientNorm = message.has("gradient_norm"),
-                             .dropped = message.count("dropped", kMostSteps, 0)},
+  StepReport report{.step = StepEvent{.step = contents.step(),
+                                      .steps = contents.step() + 1,
+                                      .loss = message.real("loss", 0),
+                                      .scale = message.real("scale", 1),
+                                      .skipped = message.flag("skipped", false),
+                                      .gradientNorm = message.real("gradient_norm", 0),
+                                      .rank = rank,
+                                      .hasLoss = message.has("loss"),
+                                      .hasGradientNorm = message.has("gradient_norm"),
+                                      .dropped = message.count("dropped", kMostSteps, 0)},
                     .isSupplement = message.flag("supplement", false)};
   report.events = contents.eventsOf(message);
   return report;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -6,6 +7,7 @@
 #include "core/formats/json_text.h"
 #include "core/formats/zip.h"
 #include "core/tensor/stored_tensor.h"
+#include "core/trace/magnitudes.h"
 #include "core/trace/stored_fields.h"
 #include "core/trace/stored_run.h"
 
@@ -16,6 +18,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int kDeepest = 200;
+constexpr size_t kMostAxes = 64;
 constexpr int kMostCalls = 100'000'000;
 
 class TensorInArchive final : public KeptTensor {
@@ -42,6 +45,15 @@ void require(bool holds, std::string_view what) {
 
 bool isCount(int64_t number, int64_t most) { return number >= 0 && number <= most; }
 
+bool isPossible(const Histogram& histogram, int64_t count) {
+  const auto fitInAll = [count](const auto& bins) {
+    int64_t left = count;
+    return std::ranges::all_of(bins, [&](int64_t bin) { return bin >= 0 && (left -= bin) >= 0; });
+  };
+  return std::isfinite(histogram.low) && std::isfinite(histogram.high) && fitInAll(histogram.linear) &&
+         fitInAll(histogram.byExponent);
+}
+
 class Reader {
  public:
   Run readRun(const Json& whole, const std::shared_ptr<const ZipReader>& archive) {
@@ -58,9 +70,9 @@ class Reader {
  private:
   static TensorRecord recordOf(const Row& row, const std::shared_ptr<const ZipReader>& archive) {
     const Statistics& of = row.statistics;
-    require(of.count == elementCount(row.shape) && isCount(of.nan, of.count) && isCount(of.inf, of.count - of.nan) &&
-                isCount(of.zeros, of.count),
-            "a tensor's count");
+    require(row.shape.size() <= kMostAxes && of.count == elementCount(row.shape), "a tensor's shape");
+    require(arePossible(of), "a statistic");
+    require(!row.histogram || isPossible(*row.histogram, of.count), "a histogram");
     TensorRecord record{row.dtype, row.shape, of};
     if (row.histogram) record.histogram = std::make_shared<const Histogram>(*row.histogram);
     if (!row.entry.empty()) record.values = std::make_shared<const TensorInArchive>(archive, row);
@@ -142,6 +154,7 @@ void checkTree(const SiteTree& sites) {
   for (SiteId site = 0; site < std::ssize(sites); ++site) {
     if (site > 0) {
       require(isCount(sites[site].parent, site - 1), "a site's parent");
+      require(isListed[site], "a child");
       depths[site] = depths[sites[site].parent] + 1;
       require(depths[site] <= kDeepest, "a site's depth");
     }

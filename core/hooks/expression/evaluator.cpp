@@ -37,9 +37,6 @@ int64_t checkedSize(const Object& value, int depth = 0) {
   return size;
 }
 
-/// The engine may hand over an absent tensor, which Python calls `None`.
-Object present(Object value) { return value.isLeaf() && !value.leaf.defined() ? Object{} : std::move(value); }
-
 Object tensorAttribute(const Tensor& x, const std::string& name) {
   if (name == "dtype") return Object::literal(x.dtype());
   if (name == "ndim") return Object::literal(int64_t{x.rank()});
@@ -93,7 +90,9 @@ class Evaluator {
         return applyUnary(term.text, evaluate(parts[0]));
       case Kind::Binary: {
         const Object left = evaluate(parts[0]);
-        return applyBinary(term.text, left, evaluate(parts[1]));
+        Object result = applyBinary(term.text, left, evaluate(parts[1]));
+        checkedSize(result);
+        return result;
       }
       case Kind::Logical: {
         Object left = evaluate(parts[0]);
@@ -163,7 +162,7 @@ class Evaluator {
     if (term.kind == Kind::Tuple) {
       for (const Term& part : term.parts) index.push_back(indexItem(part));
     } else if (isTuple(term)) {
-      for (const Object& item : evaluate(term).items) index.push_back({.value = item});
+      for (const Object& item : evaluate(term).items) index.push_back({.value = present(item)});
     } else {
       index.push_back(indexItem(term));
     }
@@ -201,7 +200,7 @@ class Evaluator {
     if (value.isLeaf() || value.isConstant() || value.items.size() != target.parts.size()) {
       fail("{} cannot be unpacked into {} names", describe(value), target.parts.size());
     }
-    for (size_t i = 0; i < target.parts.size(); ++i) assign(target.parts[i], value.items[i]);
+    for (size_t i = 0; i < target.parts.size(); ++i) assign(target.parts[i], present(value.items[i]));
   }
 
   Scope& scope_;

@@ -47,7 +47,7 @@ Ints axesOf(const Object& axis) {
   if (axis.kind != TreeKind::List) return {toInteger(axis, "axis")};
   if (axis.items.empty()) fail("axis must name at least one axis");
   Ints axes;
-  for (const Object& item : axis.items) axes.push_back(toInteger(item, "axis"));
+  for (const Object& item : axis.items) axes.push_back(toInteger(present(item), "axis"));
   return axes;
 }
 

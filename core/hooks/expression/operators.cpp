@@ -109,7 +109,9 @@ bool compareAs(ops::Comparison comparison, T a, T b) {
   }
 }
 
-bool isEqual(const Object& left, const Object& right) { return truthOf(applyComparison("==", left, right)); }
+bool isEqual(const Object& left, const Object& right) {
+  return truthOf(applyComparison("==", present(left), present(right)));
+}
 
 /// For two values that are not both numbers or tensors.
 bool isAlike(const Object& left, const Object& right) {

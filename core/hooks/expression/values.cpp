@@ -29,7 +29,7 @@ void collectScalars(const Object& value, const Shape& shape, size_t axis, const 
     fail("the rows of this list differ in length");
   }
   if (axis == shape.size()) scalars.push_back(toTensor(value));
-  for (const Object& item : value.items) collectScalars(item, shape, axis + 1, whole, scalars);
+  for (const Object& item : value.items) collectScalars(present(item), shape, axis + 1, whole, scalars);
 }
 
 Tensor listToTensor(const Object& list, const Object& beside) {
@@ -54,6 +54,8 @@ Tensor listToTensor(const Object& list, const Object& beside) {
 }
 
 }  // namespace
+
+Object present(Object value) { return value.isLeaf() && !value.leaf.defined() ? Object{} : std::move(value); }
 
 std::string describe(const Object& value) {
   if (value.isLeaf()) {

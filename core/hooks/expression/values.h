@@ -10,6 +10,9 @@
 /// How an expression's values are read as numbers, tensors and truth values.
 namespace hookscope::expression {
 
+/// The engine may hand over an absent tensor, which Python calls `None`.
+Object present(Object value);
+
 /// For messages: `a float32 tensor of shape [2, 3]`, `a list of 2 items`, `None`.
 std::string describe(const Object& value);
 

@@ -12,6 +12,8 @@ namespace hookscope {
 namespace {
 
 constexpr int64_t kUsualRate = 16000;
+constexpr int64_t kLongestWindow = 4096;
+constexpr int64_t kMostWindowedSamples = 1 << 25;
 
 struct Recipe {
   int64_t rate = kUsualRate;
@@ -40,8 +42,12 @@ Recipe recipeOf(const Settings& config) {
                 config["padding_value"].number(), config["padding_side"].text() == "left"};
   if (isWhisper) {
     recipe.mel = {recipe.rate, within(config["feature_size"], 80, 1, 1024),
-                  within(config["n_fft"], 400, 2, recipe.rate), within(config["hop_length"], 160, 1, recipe.rate)};
+                  within(config["n_fft"], 400, 2, std::min(recipe.rate, kLongestWindow)),
+                  within(config["hop_length"], 160, 1, recipe.rate)};
     recipe.seconds = within(config["chunk_length"], 30, 1, 600);
+    if (recipe.seconds * recipe.rate / recipe.mel->hop * recipe.mel->window > kMostWindowedSamples) {
+      fail("its frames would hold more than {} samples in all", kMostWindowedSamples);
+    }
   }
   return recipe;
 }

@@ -61,6 +61,8 @@ std::vector<Band> melBands(const MelSettings& settings) {
 std::vector<float> readSound(const Path& file, int64_t rate) {
   constexpr int64_t kBlockFrames = 4096;
   constexpr double kMostSamples = 1 << 28;
+  constexpr int kLowestRate = 100;
+  constexpr int kHighestRate = 1'000'000;
   MappedFile::open(file);  // Says best why a file cannot be opened.
   const std::string name = file.filename().string();
   SF_INFO info{};
@@ -68,6 +70,9 @@ std::vector<float> readSound(const Path& file, int64_t rate) {
   if (!reader) {
     throw error("{}: it cannot be read as sound: {}", name, sf_strerror(nullptr))
         .withHint("Save it as WAV, FLAC, Ogg or MP3.");
+  }
+  if (info.samplerate < kLowestRate || info.samplerate > kHighestRate) {
+    fail("{}: its sampling rate of {} Hz is not from {} to {}", name, info.samplerate, kLowestRate, kHighestRate);
   }
   std::vector<float> mono;
   std::vector<float> block(kBlockFrames * info.channels);

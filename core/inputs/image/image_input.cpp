@@ -188,14 +188,19 @@ class Recipe {
     return framing;
   }
 
+  static int64_t sideIn(const Settings& side, int64_t fallback = 0) {
+    if (side.integer() > kLongestImageSide) fail("\"{}\" must be at most {}", side.key(), kLongestImageSide);
+    return side.integer(fallback);
+  }
+
   static PictureSize sizeIn(const Settings& size) {
     PictureSize sides{kUsualSide, kUsualSide};
     if (size.isNumber()) {
-      sides = {size.integer(), size.integer()};
+      sides = {sideIn(size), sideIn(size)};
     } else if (size.isList()) {
-      sides = {size.item(0).integer(), size.item(1).integer()};
+      sides = {sideIn(size.item(0)), sideIn(size.item(1))};
     } else if (size) {
-      sides = {size["height"].integer(), size["width"].integer()};
+      sides = {sideIn(size["height"]), sideIn(size["width"])};
     }
     if (sides.height < 1 || sides.width < 1) fail("\"{}\" needs a height and a width above 0", size.key());
     return sides;
@@ -211,8 +216,8 @@ class Recipe {
 
     const Settings size = config_["size"];
     const bool isBare = !size || size.isNumber() || size.isList();
-    int64_t side = isBare ? 0 : size["shortest_edge"].integer();
-    if (isBare && !size.isList() && (crops || isConvNext || isDetr())) side = size.integer(kUsualSide);
+    int64_t side = isBare ? 0 : sideIn(size["shortest_edge"]);
+    if (isBare && !size.isList() && (crops || isConvNext || isDetr())) side = sideIn(size, kUsualSide);
     const double kept = config_["crop_pct"].number(isConvNext || kind_ == "levit" ? 0.875 : 1);
     if (kept < 0.01) fail("\"crop_pct\" must be at least 0.01");
     const auto widened = [&](int64_t length) { return static_cast<int64_t>(length / kept); };

@@ -4,6 +4,9 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <vector>
+
+#include "core/base/memory.h"
 
 namespace hookscope {
 namespace {
@@ -12,7 +15,9 @@ constexpr int kWeightBits = 22;
 
 void checkSize(PictureSize size) {
   constexpr int64_t kMostPixels = 1 << 28;
-  if (size.height < 1 || size.width < 1 || size.height > kMostPixels / size.width) {
+  constexpr int64_t kLongestSide = 1 << 20;
+  if (std::min(size.height, size.width) < 1 || std::max(size.height, size.width) > kLongestSide ||
+      size.height * size.width > kMostPixels) {
     fail("a picture cannot be {} by {} pixels", size.width, size.height);
   }
 }
@@ -90,7 +95,9 @@ Picture resizedAndTransposed(const Picture& picture, int64_t width, Resampling r
 
 Picture::Picture(PictureSize extent, int64_t channelCount) : size(extent), channels(channelCount) {
   checkSize(size);
-  bytes.resize(size.height * size.width * channels);
+  const size_t count = size.height * size.width * channels;
+  block_ = allocateBlock(count);
+  bytes = {static_cast<uint8_t*>(block_.get()), count};
 }
 
 Picture resized(const Picture& picture, PictureSize size, Resampling resampling) {
@@ -106,6 +113,7 @@ Picture resized(const Picture& picture, PictureSize size, Resampling resampling)
 
 Picture cropped(const Picture& picture, int64_t top, int64_t left, PictureSize size) {
   Picture result(size, picture.channels);
+  std::ranges::fill(result.bytes, 0);
   const int64_t first = std::max<int64_t>(0, left);
   const int64_t count = std::min(picture.size.width, left + size.width) - first;
   for (int64_t row = std::max<int64_t>(0, top); row < std::min(picture.size.height, top + size.height); ++row) {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <memory>
+#include <span>
 
 #include "core/base/files.h"
 
@@ -13,9 +14,9 @@ struct PictureSize {
   bool operator==(const PictureSize&) const = default;
 };
 
-/// Rows of pixels with a byte for each channel.
+/// Rows of pixels with a byte for each channel. Copies share them.
 struct Picture {
-  /// Black. A size that is empty or absurd is an Error.
+  /// Its pixels are not set. A size that is empty, absurd or more than the machine can hold is an Error.
   Picture(PictureSize extent, int64_t channelCount);
 
   uint8_t* pixel(int64_t row, int64_t column) { return &bytes[(row * size.width + column) * channels]; }
@@ -23,7 +24,10 @@ struct Picture {
 
   PictureSize size;
   int64_t channels;
-  std::vector<uint8_t> bytes;
+  std::span<uint8_t> bytes;
+
+ private:
+  std::shared_ptr<void> block_;
 };
 
 /// A PNG, JPEG or WebP file as red, green and blue, turned upright. What is transparent shows white.

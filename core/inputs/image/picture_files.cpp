@@ -154,7 +154,7 @@ Decoded decodeWebp(std::string_view bytes) {
   int height = 0;
   if (WebPGetInfo(unsignedBytes(bytes), bytes.size(), &width, &height) == 0) fail("the WebP file is damaged");
   Decoded decoded{Picture({height, width}, kRgba)};
-  std::vector<uint8_t>& pixels = decoded.rgba->bytes;
+  const std::span<uint8_t> pixels = decoded.rgba->bytes;
   if (WebPDecodeRGBAInto(unsignedBytes(bytes), bytes.size(), pixels.data(), pixels.size(), width * kRgba) == nullptr) {
     fail("the WebP file is damaged or animated");
   }

@@ -225,5 +225,17 @@ TEST(ExpressionUses, ListProvidedAndUnknownNamesWithTheirLiteralSubscripts) {
   EXPECT_EQ(uses[1].span, (TextSpan{4, 6}));
 }
 
+TEST_F(Expressions, AnAbsentTensorInAListIsNone) {
+  scope["args"] = Object::list({vectorOf({1}), Object::of({})});
+  EXPECT_TRUE(holds("None in args and args == [1, None] and 2 not in args"));
+  expectRefused("x + args[1:]", "x + args[1:]", "a tensor or a number is needed");
+  expectRefused("a, x[0] = args", "x[0]", "not None");
+}
+
+TEST_F(Expressions, AChainOfJoinedListsIsStoppedAtItsFirstLongOne) {
+  scope["a"] = Object::list(std::vector<Object>(60'000));
+  expectRefused("len(a + a + a + a)", "a + a", "more than 100000 items");
+}
+
 }  // namespace
 }  // namespace hookscope

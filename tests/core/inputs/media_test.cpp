@@ -117,5 +117,24 @@ TEST(Sounds, WhatCannotBeUsedIsAnError) {
   EXPECT_THAT(errorOf(model, {good}), HasSubstr("ASTFeatureExtractor"));
 }
 
+TEST(Images, SettingsCannotAskForAnAbsurdSize) {
+  const ScratchFolder folder;
+  const Model model = taking({batch(), fixed(3), open("h"), open("w")}, folder / "model.onnx");
+  for (const std::string size : {"1e18", "[1, 268435456]", R"({"shortest_edge": 1e18})"}) {
+    folder.write("preprocessor_config.json", R"({"size": )" + size + "}");
+    EXPECT_THAT(errorOf(model, {image(kImages / "files/rgb.png")}), HasSubstr("must be at most 16384")) << size;
+  }
+}
+
+TEST(Sounds, RatesAndFramesThatWouldTakeHoursAreRefused) {
+  const ScratchFolder folder;
+  const Model model = taking({batch(), open("length")}, folder / "model.onnx");
+  constexpr size_t kRateInWav = 24;
+  const Path slow = folder.write("a.wav", readFile(kSounds / "chirp.wav").replace(kRateInWav, 2, {1, 0}));
+  EXPECT_THAT(errorOf(model, {audio(slow)}), HasSubstr("sampling rate of 1 Hz"));
+  folder.write("preprocessor_config.json", R"({"feature_extractor_type": "WhisperFeatureExtractor", "hop_length": 1})");
+  EXPECT_THAT(errorOf(model, {audio(kSounds / "chirp.wav")}), HasSubstr("its frames would hold more than"));
+}
+
 }  // namespace
 }  // namespace hookscope

@@ -86,6 +86,9 @@ TEST(Messages, ThatAreMalformedAreRefusedWithTheirCause) {
       {mock::greeting() + mock::step(0, 1, 2, 5), "rank 5 sent a message before its hello"},
       {mock::greeting() + mock::step(-1, 1), "\"step\" must be a whole number"},
       {hello(R"("version":2)"), "version 2 of the protocol"},
+      {hello(R"("version":1,"sites":[{"name":")" + std::string(1025, 'a') + "\"}]"), "name is longer than 1024"},
+      {mock::greeting() + mock::hooks(R"({"name":"a name too long for a small string","at":".","sites":-1})"),
+       "\"sites\" must be"},
       {hello(R"("version":1,"sites":[])"), "\"sites\" must list"},
       {hello(R"("version":1,"sites":[{"name":"."},{"name":"a","parent":1}])"), "\"parent\" must be"},
       {step(R"("loss":"big")"), R"("loss" cannot be "big")"},
@@ -245,6 +248,49 @@ TEST(Recording, OfFormatOneStillOpens) {
   EXPECT_EQ(statisticsOf(capture.handed.values->load()).max, capture.handed.statistics.max);
   EXPECT_EQ(capture.edited->statistics.max, capture.handed.statistics.max / 2);
   EXPECT_EQ(trace.all().casts.at(0)->to, DType::BFloat16);
+}
+
+TEST(Recording, OfFormatOneIsReadToItsLastKey) {
+  const std::string sample = readFile("tests/fixtures/recordings/format-1-every-key.hookrec");
+  const JobSnapshot job = snapshotOf(sample);
+  const JobInfo& info = job.info;
+  EXPECT_THAT((std::vector{info.id, info.name, info.model, info.framework, info.host}),
+              ElementsAre("job", "train.py", "Net", "torch 2.10.0", "node"));
+  EXPECT_TRUE(info.pid == 7 && info.started == 1.5 && job.hasEnded());
+  EXPECT_THAT(job.model->sites().at(2).aliases, ElementsAre("wte.weight"));
+  EXPECT_EQ(declaredShape(job.model->graph.values.at(0)), "[2]");
+  EXPECT_EQ(job.hooks.at(0).spec,
+            (HookSpec{job.hooks[0].spec.id, "halve", HookKind::Forward, "head", true, true, true, true, "call == 1",
+                      "output /= 2", "step == 4", CaptureMode::Tensor, "Why?"}));
+  EXPECT_EQ(job.hooks.at(1).error->message(), "no such module");
+  EXPECT_EQ(job.hooks.at(2).error->field(), "edit");
+  EXPECT_THAT(job.notes, ElementsAre(HasSubstr("pause_if of hook \"halve\""), "A note."));
+  const RankStatus& rank = job.ranks.at(0);
+  EXPECT_TRUE(rank.device == "cpu" && rank.dropped == 5 && rank.curves.steps == 1);
+  EXPECT_TRUE(rank.fault->what == Fault::What::Gradient && !rank.fault->isOwn && rank.fault->site == 2);
+  EXPECT_TRUE(rank.saved->session == "/f/s.hooks.toml" && rank.saved->exportError == "it does not export");
+
+  Trace trace(job.model->graph.sites);
+  for (const EventPtr& event : job.shown->events) trace.add(event);
+  const StepEvent& step = trace.steps().at(0);
+  EXPECT_TRUE(step.step == 4 && step.loss == 2.5 && step.scale == 1024 && step.skipped &&
+              std::isinf(step.gradientNorm));
+  const CastEvent& cast = *trace.all().casts.at(0);
+  EXPECT_TRUE(cast.reason == "linear: listed" && cast.count == 4 && cast.loss.overflowed == 1 &&
+              cast.loss.flushed == 2);
+  const Capture& capture = trace.all().hooks.at(0)->captures.at(0);
+  EXPECT_THAT(capture.handed.values->load().toValues(), ElementsAre(1, 2));
+  EXPECT_EQ(capture.edited->statistics.mean, 0.75);
+  const CallEvent& call = *trace.all().calls.at(0);
+  EXPECT_TRUE(call.place.call == 1 && call.seconds == 0.25 && call.args.items.size() == 6);
+  EXPECT_EQ(call.kwargs.find("fill")->constant, Constant(-HUGE_VAL));
+  EXPECT_EQ(call.kwargs.find("dtype")->constant, Constant(DType::Float16));
+  EXPECT_EQ(trace.all().gradients.at(1)->index, 1);  // The supplement's.
+
+  const JobSnapshot paused = snapshotOf(sample.substr(0, sample.find("resumed")));
+  const auto& pause = std::get<PauseEvent>(*paused.ranks.at(0).pause);
+  EXPECT_TRUE(pause.place.phase == Phase::Backward && !pause.isBefore && pause.hook == "halve");
+  EXPECT_EQ(pause.editError->message(), "no such name");
 }
 
 TEST(Recording, OfOneRankBringsTheOthersOfItsJob) {

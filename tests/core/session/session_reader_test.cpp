@@ -38,6 +38,9 @@ TEST(SessionReader, ReadsEveryKeyOfFormatOne) {
   const Path fixtures = std::filesystem::canonical("tests/fixtures");
   EXPECT_EQ(session.file, fixtures / "sessions/format-1.hooks.toml");
   EXPECT_EQ(session.model, fixtures / "models/bert.pt2");
+  EXPECT_EQ(session.fingerprint, "1:0123456789abcdef");
+  EXPECT_EQ(session.checkpoint, fixtures / "sessions/step-100.safetensors");
+  EXPECT_EQ(session.train, (TrainSpec{20, 8, OptimizerKind::Sgd, 0.5, 0.01, 0.9, true}));
   EXPECT_EQ(session.diagnose, (DiagnoseSpec{0.01, 4}));
   EXPECT_EQ(session.generate, (GenerateSpec{8, false}));
   EXPECT_EQ(session.other, fixtures / "sessions/float32.hooks.toml");
@@ -68,7 +71,7 @@ TEST(SessionReader, ReadsEveryKeyOfFormatOne) {
                                               {"elementwise_add"},
                                               {"matmul_v2"},
                                               false,
-                                              true,
+                                              false,
                                               DType::Float32}));
   EXPECT_THAT(session.expectations, ElementsAre(Expectation{"all(isfinite(outputs[0]))"}));
 }
@@ -152,6 +155,7 @@ TEST(SessionReader, RefusesWhatItDoesNotKnow) {
 
 TEST(SessionReader, RefusesWrongTypes) {
   expectRefused(kHook + "prepend = 'yes'", "5:yes", "true or false");
+  expectRefused(R"(model = "a\u0000.pt2")", R"(1:a\u0000.pt2)", "cannot hold a zero byte");
   expectRefused("format = 1.5", "1:1.5", "a whole number");
   expectRefused("format = 'one'", "1:one", "a whole number");
   expectRefused(kHook + "when = 2", "5:2", "text in quotes");
