@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/analysis/session_variants.h"
 #include "core/engine/engine.h"
 #include "core/hooks/site_pattern.h"
 
@@ -140,16 +141,6 @@ void addGradients(const std::vector<const HookEvent*>& events, RecordedRun& run)
 }
 
 }  // namespace
-
-Session withoutWatching(Session session) {
-  for (HookSpec& hook : session.hooks) {
-    hook.capture = CaptureMode::None;
-    // It may be all that mentions a label among the inputs, which must stay mentioned.
-    if (!hook.pauseIf.empty())
-      hook.pauseIf = hook.pauseIf.find("inputs") == std::string::npos ? "" : "False and (" + hook.pauseIf + "\n)";
-  }
-  return session;
-}
 
 RecordedRun recordRun(const std::shared_ptr<const Model>& model, const Session& session,
                       const Cancellation& cancellation) {

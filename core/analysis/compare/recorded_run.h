@@ -61,9 +61,6 @@ class Cancellation {
   std::shared_ptr<RunControl> control_ = std::make_shared<RunControl>();
 };
 
-/// The same run, but it captures nothing and stops at no breakpoint.
-Session withoutWatching(Session session);
-
 /// A run that fails or is cancelled is an Error.
 RecordedRun recordRun(const std::shared_ptr<const Model>& model, const Session& session,
                       const Cancellation& cancellation = {});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/session_variants.h"
 #include "core/base/text.h"
 #include "core/engine/engine.h"
 #include "core/engine/setup.h"
@@ -27,14 +28,8 @@ class Measure {
   Session prepare(const Session& given) const {
     if (readsGradients() && !given.backward) fail("value: it reads grads, and the session has no loss");
     Session session = withoutWatching(given);
-    HookSpec readers{.when = text_};
-    if (session.backward && !session.train && !readsGradients()) {
-      readers.edit = session.backward->loss;
-      session.backward.reset();
-    }
-    for (const std::string& name : engine::inputsMentionedBy(readers))
-      session.expectations.push_back({fmt::format("True or inputs[{}]", toString(Constant(name)))});
-    return session;
+    allowInputsOf(text_, session);
+    return session.train || readsGradients() ? session : withoutLoss(session);
   }
 
   double of(const ResultEvent& result, const Object& inputs) const {

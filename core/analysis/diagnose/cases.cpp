@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/session_variants.h"
 #include "core/engine/setup.h"
 
 namespace hookscope {
@@ -15,11 +16,6 @@ std::vector<InputSpec> specsOf(const Graph& graph, const Batch& batch) {
   for (size_t i = 0; i < named.items.size(); ++i)
     specs.push_back({.name = named.keys[i], .values = named.items[i].leaf});
   return specs;
-}
-
-/// For a run that ends before the step that they are about. Their text stays, since it may be all that names an input.
-void waiveExpectations(Session& session) {
-  for (Expectation& expectation : session.expectations) expectation.that = "True or (" + expectation.that + "\n)";
 }
 
 }  // namespace
@@ -35,11 +31,11 @@ Session float32Shadow(Session session) {
 }
 
 std::vector<Session> batchesOf(const Model& model, const Session& session) {
-  Session single = session;
+  // A single pass ends before the step that the expectations are about.
+  Session single = diagnosis::hasSteps(session) ? withoutExpectations(session) : session;
   single.train.reset();
   single.diagnose.batchSize = 0;
   if (single.generate) single.generate->tokens = 1;
-  if (diagnosis::hasSteps(session)) waiveExpectations(single);
   const int64_t asked = session.diagnose.batchSize;
   const int64_t rows = asked > 0 || !session.train ? asked : session.train->batchSize;
   if (rows == 0) return {single};
@@ -105,7 +101,7 @@ std::optional<Case> firstBadStepsOf(const Model& model, const Session& session, 
   if (outcome.failure) steps.push_back(outcome.failure->place.value_or(Place()).step);
   if (steps.empty()) return symptomsOf(outcome, bad.rules).empty() ? std::nullopt : std::optional(bad);
   (session.train ? bad.session.train->steps : bad.session.generate->tokens) = std::ranges::min(steps) + 1;
-  waiveExpectations(bad.session);
+  bad.session = withoutExpectations(bad.session);
   return bad;
 }
 

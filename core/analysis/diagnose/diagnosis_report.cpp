@@ -1,18 +1,17 @@
 #include "core/analysis/diagnose/diagnosis_report.h"
 
 #include <algorithm>
-#include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "core/analysis/diagnose/wording.h"
 #include "core/base/text.h"
+#include "core/trace/report_json.h"
 
 namespace hookscope {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using diagnosis::counted;
 using diagnosis::percent;
+using report::Json;
 
 bool isError(const Finding& finding) { return finding.severity == Finding::Severity::Error; }
 const char* severityOf(const Finding& finding) { return isError(finding) ? "error" : "warning"; }
@@ -103,7 +102,7 @@ void writeReport(const DiagnosedRun& run, const ReportTimes& times, const Path& 
   const Verdict& verdict = diagnosis.verdict;
   const Json overall{{"passed", verdict.passed},
                      {"symptom", verdict.passed ? Json() : Json(verdict.symptom)},
-                     {"error", std::isfinite(verdict.error) ? Json(verdict.error) : Json("Infinity")},
+                     {"error", report::number(verdict.error)},
                      {"tolerance", diagnosis.tolerance},
                      {"runs", diagnosis.runs},
                      {"seconds", diagnosis.seconds}};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/session_variants.h"
 #include "core/engine/stepper.h"
 #include "core/tensor/weight_cache.h"
 
@@ -37,15 +38,6 @@ class Lookout : public RunObserver {
   const Profile* shadow_;
 };
 
-/// Without what only costs time and memory.
-Session withoutCaptures(Session session) {
-  for (HookSpec& hook : session.hooks) {
-    hook.capture = CaptureMode::None;
-    hook.pauseIf.clear();
-  }
-  return session;
-}
-
 }  // namespace
 
 Trace Lab::run(const Session& session, const RunOptions& options, Profiler* profiler) {
@@ -71,7 +63,7 @@ ObservedPtr Lab::observe(const Session& session, std::optional<Trace>* trace) {
   Profiler profiler(model_.graph, options_.stop, std::nullopt);
   // A watched run computes gradients that no result needs, so it would not be judged as the others are.
   const bool isShared = trace != nullptr && !(options_.watch && session.backward);
-  Trace own = run(isShared ? session : withoutCaptures(session),
+  Trace own = run(isShared ? session : withoutWatching(session),
                   {.watch = isShared && options_.watch, .observer = &profiler}, &profiler);
   const auto observed = std::make_shared<const Observed>(Observed{Outcome(own), profiler.take()});
   if (trace != nullptr) *trace = isShared ? std::move(own) : this->trace(session);
@@ -80,13 +72,13 @@ ObservedPtr Lab::observe(const Session& session, std::optional<Trace>* trace) {
 
 CloseUp Lab::closeUp(const Session& session, const Focus& focus) {
   Profiler profiler(model_.graph, options_.stop, focus);
-  run(withoutCaptures(session), {.observer = &profiler});
+  run(withoutWatching(session), {.observer = &profiler});
   return profiler.take().closeUp;
 }
 
 Outcome Lab::attempt(const Session& session, const Profile* shadow) {
   Lookout lookout(options_.stop, shadow);
-  return Outcome(run(withoutCaptures(session), {.reuse = true, .observer = &lookout}));
+  return Outcome(run(withoutWatching(session), {.reuse = true, .observer = &lookout}));
 }
 
 void Lab::beginPart(int part, int parts) {

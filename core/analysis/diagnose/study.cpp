@@ -78,7 +78,6 @@ Study Study::forwardOnly() const {
   if (!session.backward || session.train) return forward;
   const auto withoutGradients = [](Observed observed) {
     std::erase_if(observed.outcome.results, [](const Result& result) { return result.leaf != kNoSite; });
-
     return std::make_shared<const Observed>(std::move(observed));
   };
   forward.session.backward->keep.clear();

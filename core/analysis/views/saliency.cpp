@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/session_variants.h"
 #include "core/analysis/views/labels.h"
 #include "core/base/text.h"
 #include "core/engine/engine.h"
@@ -19,13 +20,10 @@ std::string lossOf(const SaliencyRequest& request) {
 }
 
 /// Leaves only what changes the numbers.
-void stripObservers(Session& session) {
-  session.expectations.clear();
-  std::erase_if(session.hooks, [](const HookSpec& hook) { return hook.edit.empty(); });
-  for (HookSpec& hook : session.hooks) {
-    hook.capture = CaptureMode::None;
-    hook.pauseIf.clear();
-  }
+Session withoutObservers(const Session& session) {
+  std::vector<HookSpec> editing = session.hooks;
+  std::erase_if(editing, [](const HookSpec& hook) { return hook.edit.empty(); });
+  return withoutWatching(withHooks(withoutExpectations(session), std::move(editing)));
 }
 
 HookId addCapture(Session& session, HookKind kind, const Site& site) {
@@ -103,8 +101,8 @@ Saliency saliencyOf(const std::shared_ptr<const Model>& model, Session session, 
   if (session.train || session.generate) {
     fail("Saliency explains one forward pass. Turn {} off to see it.", session.train ? "training" : "generation");
   }
-  stripObservers(session);
   const double scale = session.backward ? session.backward->lossScale : 1;
+  session = withoutLoss(withoutObservers(session));
   session.backward = BackwardSpec{.loss = lossOf(request), .lossScale = scale};
 
   const Source& source = request.source;

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 
+#include "core/analysis/diagnose/diagnose.h"
+#include "core/analysis/diagnose/outcome.h"
+#include "core/analysis/session_variants.h"
 #include "core/base/text.h"
 #include "core/engine/engine.h"
+#include "core/engine/shared_inputs.h"
 #include "core/formats/load_model.h"
 #include "core/formats/onnx/passes.h"
 #include "core/handover/onnx/cast_insertion.h"
@@ -82,18 +86,20 @@ Tensors outputsOf(const std::shared_ptr<const Model>& model, const Session& sess
   return outputs;
 }
 
-void compareRuns(const std::shared_ptr<const Model>& model, Session session, const Path& file,
+void compareRuns(const std::shared_ptr<const Model>& model, const Session& session, const Path& file,
                  const std::stop_token& stop, SavedOnnx& saved) {
-  for (HookSpec& hook : session.hooks) hook.pauseIf.clear();
-  session.train.reset();
-  session.backward.reset();
-  session.expectations.clear();
   try {
-    const Tensors expected = outputsOf(model, session, stop);
-    const Tensors actual = outputsOf(loadModel(file), {.model = file, .inputs = session.inputs}, stop);
+    Session pass = withoutWatching(withoutExpectations(withoutLoss(batchesOf(*model, session).front())));
+    pass.generate.reset();
+    const Tensors expected = outputsOf(model, pass, stop);
+    // As tensors, since the new file may lie far from the model's tokenizer.
+    const std::shared_ptr<const Model> reopened = loadModel(file);
+    Session plain{.model = file};
+    plain.inputs = borrowedInputs(*model, pass, *reopened);
+    const Tensors actual = outputsOf(reopened, plain, stop);
     double worst = 0;
     for (size_t i = 0; i < expected.size(); ++i) worst = std::max(worst, relativeError(actual.at(i), expected[i]));
-    saved.agrees = worst <= session.diagnose.tolerance.value_or(uses(session.precision, DType::BFloat16) ? 5e-2 : 2e-2);
+    saved.agrees = worst <= diagnosis::toleranceOf(*model, session);
     saved.verdict =
         worst == 0 ? "Opened again in Hookscope, it gives the session's outputs exactly."
                    : fmt::format("Opened again in Hookscope, its outputs are {} {:.2g} of the session's largest value.",

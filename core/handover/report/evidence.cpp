@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/amp/plan.h"
+#include "core/analysis/session_variants.h"
 #include "core/engine/engine.h"
 
 namespace hookscope::report {
@@ -15,14 +16,10 @@ namespace {
 constexpr size_t kMostOpsBefore = 3;
 constexpr size_t kMostOpsAfter = 5;
 
-void observe(const std::shared_ptr<const Model>& model, Session session, RunObserver& observer,
+void observe(const std::shared_ptr<const Model>& model, const Session& session, RunObserver& observer,
              const std::shared_ptr<RunControl>& control, const std::stop_token& stop) {
-  for (HookSpec& hook : session.hooks) {
-    hook.capture = CaptureMode::None;
-    hook.pauseIf.clear();
-  }
   const std::stop_callback cancel(stop, [&] { control->cancel(); });
-  Engine(model).run(session, {.control = control, .observer = &observer}, [](const EventPtr&) {});
+  Engine(model).run(withoutWatching(session), {.control = control, .observer = &observer}, [](const EventPtr&) {});
 }
 
 class RangeMeter : public RunObserver {

@@ -4,14 +4,13 @@
 #include <cctype>
 #include <cmath>
 
+#include "core/analysis/diagnose/wording.h"
 #include "core/base/text.h"
 
 namespace hookscope {
 namespace {
 
-std::string counted(int64_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
+using diagnosis::counted;
 
 std::string numberText(double value) { return std::isnan(value) ? "NaN" : fmt::format("{:.5g}", value); }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/analysis/diagnose/diagnose.h"
+#include "core/analysis/session_variants.h"
 #include "core/base/text.h"
 #include "core/engine/engine.h"
 #include "core/handover/script/hook_code.h"
@@ -62,8 +63,7 @@ class ScriptWriter {
   std::string literal(const Constant& value) const { return pythonLiteral(value, framework_); }
 
   Verdict checkScript() const {
-    Session eager = session_;
-    eager.hooks = hooks_.carried;
+    Session eager = withHooks(session_, hooks_.carried);
     eager.precision = precision_;
     eager.precision.overrides = regions_.overrides();
     return checkAgainstFloat32(model_, eager, stop_);
