@@ -6,6 +6,7 @@
 #include "core/analysis/compare/divergence.h"
 #include "core/engine/shared_inputs.h"
 #include "core/hooks/site_pattern.h"
+#include "core/ops/create.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/layout.h"
 
@@ -43,6 +44,13 @@ std::optional<TensorRecord> unscaledGradient(const RecordedRun& run, const SeenT
   return derived(*tensor.gradient, [scale = run.lossScale](const Tensor& scaled) {
     return ops::div(isLowPrecision(scaled.dtype()) ? scaled.labelled(DType::Float32) : scaled, Tensor::number(scale));
   });
+}
+
+/// A gradient that reaches a tensor in only one run, as behind a detach, is zero in the other.
+void fillMissing(Quantity& gradient) {
+  auto& [a, b] = gradient.records;
+  if (a && !b) b = derived(*a, ops::zerosLike);
+  if (b && !a) a = derived(*b, ops::zerosLike);
 }
 
 ComparedTensor named(const SiteTree& sites, SiteId id) {
@@ -99,6 +107,7 @@ class Comparer {
       row.value.records[side] = tensor.value;
       if (result_.hasGradients) row.gradient.records[side] = unscaledGradient(*runs_[side], tensor);
     }
+    if (isSameModel_ && counterpart.tensor != kNone) fillMissing(row.gradient);
     judge(row.value);
     judge(row.gradient);
     result_.tensors.push_back(std::move(row));

@@ -12,8 +12,9 @@ namespace {
 bool areBothMasks(double a, double b) {
   constexpr double kMask = -9e8;
   constexpr double kHalfMask = -3e4;
+  constexpr double kLowestHalf = -65504;
   const auto isMask = [](double value) { return value <= kMask && std::isfinite(value); };
-  return (isMask(a) && b <= kHalfMask) || (isMask(b) && a <= kHalfMask);
+  return (isMask(a) && b <= kHalfMask) || (isMask(b) && a <= kHalfMask) || (a == kLowestHalf && b == kLowestHalf);
 }
 
 template <class T>

@@ -15,6 +15,7 @@ namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
+using testing::StartsWith;
 
 double errorBetween(const std::vector<double>& a, const std::vector<double>& b) {
   return differenceBetween(Tensor::fromValues(a, {std::ssize(a)}), Tensor::fromValues(b, {std::ssize(b)})).error;
@@ -23,6 +24,7 @@ double errorBetween(const std::vector<double>& a, const std::vector<double>& b) 
 TEST(Difference, CountsNanInfinityAndMasksRightly) {
   EXPECT_EQ(errorBetween({4, NAN, -INFINITY}, {3, NAN, -INFINITY}), 0.25);
   EXPECT_EQ(errorBetween({4, -3e38}, {3, -65504}), 0.25);
+  EXPECT_EQ(errorBetween({4, -65504}, {3, -65504}), 0.25);
   EXPECT_EQ(errorBetween({4, -1e9}, {3, -INFINITY}), 0.25);
   EXPECT_EQ(errorBetween({4, -1e5}, {4, -INFINITY}), INFINITY);
   EXPECT_EQ(errorBetween({4, INFINITY}, {4, NAN}), INFINITY);
@@ -83,6 +85,14 @@ TEST_F(TwoRuns, TheChangeIsBlamedAndNotWhatInheritsIt) {
   EXPECT_EQ(firstDivergence(kLoss, kLoss + hook("gradient", "blocks.1.mlp", "grad *= 2")), "gradient of blocks.1.mlp");
   EXPECT_THAT(between("", hook("forward", "blocks.0.mlp.1", "output[0, 0, 0] = nan")).summary(),
               AllOf(HasSubstr("blocks.0.mlp.1: 1 value is NaN"), HasSubstr("Hook \"h\"")));
+}
+
+TEST_F(TwoRuns, AGradientThatReachesATensorInOnlyOneRunDiverges) {
+  const std::string loss = "backward.loss = 'sum(outputs[0] ** 2)'\n";
+  const std::string cut = hook("forward", "blocks.0", "output = detach(output)");
+  EXPECT_THAT(firstDivergence(loss, loss + cut), StartsWith("gradient of blocks.0"));
+  EXPECT_THAT(firstDivergence(loss + cut, loss), StartsWith("gradient of blocks.0"));
+  EXPECT_EQ(firstDivergence(loss + cut, loss + cut), "none");
 }
 
 TEST_F(TwoRuns, ADifferenceThatHealsIsNotBlamedEvenBeforeARealOne) {
