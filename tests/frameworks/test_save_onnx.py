@@ -82,6 +82,16 @@ def test_every_policy_gives_a_valid_model_with_the_sessions_numbers(case, tmp_pa
     assert "exactly" in save(session, tmp_path, "--emulate")[1]
 
 
+@pytest.mark.parametrize("precision", [HALF, {"policy": "torch-cuda"}])
+def test_an_output_keeps_its_type_after_the_files_own_casts(precision, tmp_path):
+    body = "low = Cast<to = 10>(x) wide = Cast<to = 1>(low) y = MatMul(wide, w)"
+    session = write_model(tmp_path, body, w=np.eye(4))
+
+    save(session | {"precision": precision}, tmp_path)
+
+    np.testing.assert_array_equal(run(tmp_path / "mixed.onnx", {"x": X})[0], X, strict=True)
+
+
 NORM = """
     axes = Constant<value = int64[1] {-1}>()
     h = MatMul(x, w) s = Mul(h, h) m = ReduceMean(s, axes)

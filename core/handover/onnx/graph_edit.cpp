@@ -101,7 +101,9 @@ const Held& GraphEdit::as(const Held& held, std::optional<DType> dtype, const No
     held.owner->readUncast_.insert(&held);
     return held;
   }
-  if (held.narrow != nullptr && held.narrow->dtype == dtype) return *held.narrow;
+  // What is computed from it takes its type in the file, which one of the file's own casts may have changed.
+  if (held.narrow != nullptr && held.narrow->dtype == dtype && held.narrow->fileType == held.fileType)
+    return *held.narrow;
   const Held*& cast = held.owner->casts_[{held.name, *dtype}];
   if (cast == nullptr) cast = &held.owner->addCast(held, *dtype, reader);
   return *cast;
