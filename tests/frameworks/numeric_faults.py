@@ -174,6 +174,58 @@ def masks_added_in_turn(x):
     return torch.softmax(x @ x.T + penalty + penalty, -1) @ x
 
 
+def entropy(x):
+    chances = torch.softmax(x * 12, -1)
+    return -chances * torch.log(chances)
+
+
+def mean_over_no_tokens(x):
+    mask = torch.ones_like(x).tril(-1)
+    return x + (x * mask).sum(-1, keepdim=True) / mask.sum(-1, keepdim=True)
+
+
+def gumbel_noise(x):
+    return -torch.log(-torch.log(torch.sigmoid(x * 6).clamp(1e-7, 1 - 1e-7)))
+
+
+def decay_masked_late(x):
+    total = torch.cumsum(-x[:, 0].abs() * 60, 0)
+    return (torch.exp(total[:, None] - total[None]) * causal(ROWS)) @ x
+
+
+def positions_in_the_models_dtype(x):
+    return x * torch.sin(torch.arange(3001, 3001 + ROWS).unsqueeze(-1).to(x.dtype))
+
+
+def gelu_by_hand(x):
+    x = x * 150
+    return x * (1 + torch.tanh(0.79788456 * (x + 0.044715 * x.pow(3)))) / 300
+
+
+class PositionsInFloat32(nn.Module):
+    def forward(self, x):
+        positions = torch.arange(3001, 3001 + ROWS).unsqueeze(-1).float()
+        return x * torch.sin(positions).type_as(x)
+
+
+class NoiseSchedule(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("betas", torch.linspace(1e-4, 2e-2, WIDTH))
+
+    def forward(self, x):
+        return x / torch.sqrt(1 - torch.cumprod(1 - self.betas, 0)) / 100
+
+
+class LargeVariance(nn.BatchNorm1d):
+    def __init__(self):
+        super().__init__(WIDTH)
+        self.running_var.fill_(9e4)
+
+    def forward(self, x):
+        return super().forward(x * 300)
+
+
 class StoredMask(nn.Module):
     """It leaves the first row nothing to look at. ONNX stores it as it does a weight."""
 
@@ -244,6 +296,18 @@ FAULTS = {
     "embedding-scale": Case(embedding_scale, "overflow", "mul", most_ops=2),
     "tiny-epsilon": Case(tiny_epsilon, "underflow", "add", most_ops=2),
     "product-of-probabilities": Case(product_of_probabilities, "underflow", "prod", most_ops=2),
+    "entropy": Case(entropy, "underflow", "softmax", most_ops=2),
+    "normalized-padding": Case(
+        lambda x: F.normalize(x * (torch.arange(ROWS) > 0).unsqueeze(-1)),
+        "underflow",
+        "clamp_min",
+        most_ops=3,
+    ),
+    "gumbel-noise": Case(gumbel_noise, "precision-loss", "sigmoid", most_ops=3),
+    "noise-schedule": Case(NoiseSchedule, "precision-loss", "rsub", "bfloat16", most_ops=3),
+    "running-variance": Case(LargeVariance, "overflow", "batch_norm", most_ops=1),
+    "mean-over-no-tokens": Case(mean_over_no_tokens, "invalid-value", "div", None, most_ops=0),
+    "decay-masked-late": Case(decay_masked_late, "invalid-value", "exp", None, most_ops=0),
     "two-faults": Case(rms_norm, "overflow", "pow", most_ops=4, second=soft_plus),
     "row-without-keys": Case(row_without_keys, "invalid-value", "softmax", None, most_ops=0),
     "log-of-relu": Case(lambda x: torch.log(F.relu(x)), "invalid-value", "log", None, most_ops=0),
@@ -280,6 +344,7 @@ FAULTS = {
 
 SOUND = {
     "norm-in-float32": Case(rms_norm_in_float32),
+    "positions-in-float32": Case(PositionsInFloat32),
     "infinite-mask": Case(masked_attention, loss=SQUARES),
     "least-number-mask": Case(masked_by_the_least_number),
     "least-number-mask-bfloat16": Case(masked_by_the_least_number, dtype="bfloat16"),

@@ -19,7 +19,9 @@ from numeric_faults import (
     Around,
     Case,
     causal,
+    gelu_by_hand,
     masked_attention,
+    positions_in_the_models_dtype,
     rms_norm,
 )
 
@@ -131,6 +133,24 @@ def test_sound_models_raise_no_error(name, tmp_path):
     assert errors == []
     assert [finding["kind"] for finding in report["findings"]] == case.warnings
     assert not (tmp_path / "out/fixed.hooks.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("case", "op", "words"),
+    [
+        (Case(positions_in_the_models_dtype, "precision-loss"), "to", "output 0 is off by"),
+        (Case(gelu_by_hand, "overflow", loss=SQUARES), "pow_1", "backward pass may make NaN"),
+    ],
+)
+def test_warns_of_a_fault_that_pytorch_has_and_the_file_cannot_show(case, op, words, tmp_path):
+    model, x = case.build()
+    assert suffers(case, run_pytorch(case, model, x, case.dtype), run_pytorch(case, model, x, None))
+
+    _, report = diagnose(session_for(case, model, x, tmp_path), tmp_path)
+
+    (warning,) = report["findings"]
+    assert (warning["severity"], warning["kind"], warning["op"]) == ("warning", case.kind, op)
+    assert words in warning["message"]
 
 
 def plain_session(folder, function=torch.tanh):

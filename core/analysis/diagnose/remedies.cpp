@@ -93,6 +93,8 @@ std::vector<Guard> domainGuardsOf(const Study& study, const Call& call) {
                   op == "acos" || op == "asin" || op == "atanh"},
                  {fmt::format("minimum({{0}}, {})", largestExponent), fmt::format("at or below {}", largestExponent),
                   op.starts_with("exp")}});
+  // This one changes no power that float32 holds.
+  if (op.starts_with("exp")) guards.push_back({"minimum({0}, 88.72)", "at or below 88.72, where float32 ends", true});
   std::ranges::stable_partition(guards, &Guard::suits);
   // Any other bound would hide an infinity in the data.
   if (isMasked) std::erase_if(guards, std::not_fn(&Guard::suits));

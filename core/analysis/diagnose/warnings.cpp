@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/amp/autocast_lists.h"
+#include "core/amp/plan.h"
 #include "core/analysis/diagnose/suspects.h"
 #include "core/analysis/diagnose/wording.h"
 
@@ -95,7 +96,9 @@ void warnOfRange(const Study& study, std::vector<Finding>& warnings) {
     } else {
       if (overflowing.size() > 1)
         message += fmt::format(". The same values overflow in {}", counted(std::ssize(overflowing) - 1, "more op"));
-      message += ". With these inputs the infinities do no harm.";
+      message += ". With these inputs the infinities do no harm";
+      // The engine rounds an op's gradient once. A framework also rounds its slope, and 0 times infinity is NaN.
+      message += study.session.backward ? " here, but a framework's backward pass may make NaN of them." : ".";
     }
     warnings.push_back(
         warningAt(study, profile, peak, Phase::Forward, overflowing.empty() ? "headroom" : "overflow", message));
@@ -123,6 +126,44 @@ void warnOfMixedDTypes(const Study& study, std::vector<Finding>& warnings) {
             nameOf(study, call), nameOf(study, profile, floats[0]), nameOf(floats[0].dtype),
             nameOf(study, profile, floats[1]), nameOf(floats[1].dtype))));
     return;
+  }
+}
+
+/// A cast to float32 of more integers than the policy's dtype holds, whose source line does not name float32 itself.
+bool mayLoseWholeNumbers(const Study& study, const Call& call) {
+  if (call.isEdit() || call.place.site == kNoSite || call.dtype != DType::Float32) return false;
+  if (!isExplicitCast(study.graph().nodes[call.key.node]) || call.reads.size() != 1 || !isInteger(call.reads[0].dtype))
+    return false;
+  const std::string code = sourceOf(study.sites()[call.place.site]).value_or(SourceLine()).code;
+  const bool namesFloat32 = code.find(".float()") != std::string::npos || code.find("float32") != std::string::npos;
+  return call.statistics.absMax() > 2 / limitsOf(study.session.precision.dtype).epsilon &&
+         (!namesFloat32 || code.find(".dtype") != std::string::npos);
+}
+
+/// A trace in float32 alone spells `positions.to(x.dtype)` as it does `positions.float()`, so the other reading is
+/// tried.
+void warnOfFrozenCast(const Study& study, std::vector<Finding>& warnings) {
+  const PrecisionSpec& precision = study.session.precision;
+  if (precision.policy != Policy::CastAll || !study.graph().knownPrecisions.empty() ||
+      study.lab->model().format.starts_with("ONNX"))
+    return;
+  const Profile& profile = study.actual->profile;
+  OpSet tried;
+  for (CallIndex i = 0; i < profile.calls.size() && tried.size() < kMostOfAKind; ++i) {
+    const Call& call = profile.calls[i];
+    if (!mayLoseWholeNumbers(study, call) || !tried.insert(call.place.site).second) continue;
+    const std::string at = study.sites()[call.place.site].label();
+    Fix lowering;
+    lowering.overrides.push_back({at, precision.dtype});
+    const Verdict verdict = study.attempt(lowering);
+    if (verdict.passed) continue;
+    warnings.push_back(warningAt(
+        study, profile, i, Phase::Forward, "precision-loss",
+        fmt::format(
+            "{0} casts integers of up to {1} to float32. The file cannot tell if that dtype follows the model's, as "
+            "in `.to(x.dtype)`. If it does, it is {2}, and then {3}. To diagnose that, export with "
+            "hookscope.export.",
+            nameOf(study, call), number(call.statistics.absMax()), nameOf(precision.dtype), verdict.symptom)));
   }
 }
 
@@ -204,7 +245,10 @@ std::vector<Finding> warningsOf(const Study& study) {
   std::vector<Finding> warnings;
   warnOfMixedDTypes(study, warnings);
   // Until the result is sound, nobody can say that an overflow is harmless.
-  if (study.symptoms().empty()) warnOfRange(study, warnings);
+  if (study.symptoms().empty()) {
+    warnOfRange(study, warnings);
+    warnOfFrozenCast(study, warnings);
+  }
   warnOfLostGradient(study, warnings);
   if (!warnAcrossTime(study, warnings)) warnAcrossDepth(study, warnings);
   return warnings;
