@@ -2,6 +2,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/model_loading.h"
+#include "app/commands/terminal.h"
 #include "core/engine/engine.h"
 
 namespace hookscope::commands {
@@ -14,13 +15,13 @@ int bundle(const Path& sessionFile, const Path& out, bool withModel) {
   const Trace trace = Engine(model).run(session, {.watch = true});
   // A run that fails half way is well worth passing on.
   if (const FailureEvent* failure = trace.failure()) {
-    fmt::print(stderr, "warning: the run failed, and the bundle holds what came before: {}\n", failure->error.what());
+    sayAside("warning: the run failed, and the bundle holds what came before: {}", failure->error.what());
   }
   for (const std::string& name : saveBundle(*model, session, trace, out, {.withModel = withModel})) {
-    fmt::print("packed {}\n", name);
+    say("packed {}\n", name);
   }
-  fmt::print("wrote {} ({:.1f} MB, {} the model)\n", out.string(), static_cast<double>(file_size(out)) / 1e6,
-             withModel ? "with" : "without");
+  say("wrote {} ({:.1f} MB, {} the model)\n", out.string(), static_cast<double>(file_size(out)) / 1e6,
+      withModel ? "with" : "without");
   return kDone;
 }
 

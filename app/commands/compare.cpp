@@ -2,6 +2,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/model_loading.h"
+#include "app/commands/terminal.h"
 #include "core/analysis/compare/reports.h"
 #include "core/engine/shared_inputs.h"
 
@@ -41,24 +42,24 @@ void printSummary(const Comparison& comparison) {
   const std::vector<const ComparedTensor*> rows = rowsToPrint(comparison, phase);
   size_t width = 0;
   for (const ComparedTensor* row : rows) width = std::max(width, row->title().size());
-  fmt::print("{:{}}  {}\n", "", width, phase == Phase::Forward ? "error" : "error of the gradient");
+  say("{:{}}  {}\n", "", width, phase == Phase::Forward ? "error" : "error of the gradient");
   for (const ComparedTensor* row : rows) {
     const Quantity& quantity = row->in(phase);
     const bool isFirst = comparison.first && row == &comparison.tensors[comparison.first->tensor];
-    fmt::print("{:{}}  {:8}  {}{}\n", row->title(), width,
-               quantity.verdict == Verdict::Unmatched ? "" : fmt::format("{:.2g}", quantity.difference.error),
-               nameOf(quantity.verdict), isFirst ? "  <- first" : "");
+    say("{:{}}  {:8}  {}{}\n", row->title(), width,
+        quantity.verdict == Verdict::Unmatched ? "" : fmt::format("{:.2g}", quantity.difference.error),
+        nameOf(quantity.verdict), isFirst ? "  <- first" : "");
   }
   std::vector<ComparedTensor> modules;
   std::ranges::copy_if(comparison.tensors, std::back_inserter(modules),
                        [](const ComparedTensor& row) { return row.kind == SiteKind::Module && !row.isOutput(); });
   const auto folded = std::ranges::count(modules, Match::Folded, &ComparedTensor::match);
   const auto unmatched = std::ranges::count(modules, Match::None, &ComparedTensor::match);
-  fmt::print("\n{} of {} module outputs compared", std::ssize(modules) - folded - unmatched, modules.size());
-  if (folded > 0) fmt::print("; {} folded into a batch norm", folded);
-  fmt::print(".\n");
-  for (const std::string& note : comparison.notes) fmt::print("{}\n", note);
-  fmt::print("{}\n", comparison.summary());
+  say("\n{} of {} module outputs compared", std::ssize(modules) - folded - unmatched, modules.size());
+  if (folded > 0) say("; {} folded into a batch norm", folded);
+  say(".\n");
+  for (const std::string& note : comparison.notes) say("{}\n", note);
+  say("{}\n", comparison.summary());
 }
 
 }  // namespace
@@ -69,13 +70,14 @@ int compare(const Path& first, const Path& second, const Path& out, std::optiona
   const std::shared_ptr<const Model> modelA = loadAndCheckModel(a);
   const std::shared_ptr<const Model> modelB = isSameFile(a.model, b.model) ? modelA : loadAndCheckModel(b);
   const std::optional<std::string> note = shareInputs(*modelA, a, *modelB, b);
+  createFolder(out);
   const RecordedRun runA = recordRun(modelA, a);
   Comparison comparison = compareRuns(runA, recordRun(modelB, b), tolerance);
   if (note) comparison.notes.insert(comparison.notes.begin(), *note);
 
   writeComparison(comparison, {first, second}, out);
   printSummary(comparison);
-  fmt::print("wrote {} and {}\n", (out / "report.json").string(), (out / "tensors.npz").string());
+  say("wrote {} and {}\n", (out / "report.json").string(), (out / "tensors.npz").string());
   return comparison.first ? kCheckFailed : kDone;
 }
 

@@ -1,5 +1,6 @@
 #include "app/commands/commands.h"
 #include "app/commands/model_loading.h"
+#include "app/commands/terminal.h"
 #include "core/analysis/diagnose/diagnosis_report.h"
 #include "core/base/stopwatch.h"
 #include "core/handover/report/report.h"
@@ -18,20 +19,20 @@ int diagnose(const Path& sessionFile, const Path& out) {
   if (const ResultEvent* result = run.trace.result()) {
     times.forward = {result->forwardSeconds};
     times.backward = {result->backwardSeconds};
-    for (const std::string& warning : result->warnings) fmt::print(stderr, "warning: {}\n", warning);
+    for (const std::string& warning : result->warnings) sayAside("warning: {}", warning);
   }
-  fmt::print("{}", summaryOf(diagnosis, model->sites()));
+  say("{}", summaryOf(diagnosis, model->sites()));
 
   const Path fixed = out / "fixed.hooks.toml";
   if (diagnosis.fixed) {
     saveSession(*diagnosis.fixed, fixed);
-    fmt::print("wrote {}\n", fixed.string());
+    say("wrote {}\n", fixed.string());
   } else if (std::error_code ignored; !std::filesystem::equivalent(fixed, sessionFile, ignored)) {
     std::filesystem::remove(fixed, ignored);  // An earlier diagnosis's fix would pass for this one's.
   }
   writeDiagnosisReport(model, session, diagnosis, out / "report.html");
   writeReport(run, times, out);
-  fmt::print("wrote report.html, report.json and tensors.npz in {}\n", out.string());
+  say("wrote report.html, report.json and tensors.npz in {}\n", out.string());
   return diagnosis.verdict.passed ? kDone : kCheckFailed;
 }
 

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands/commands.h"
+#include "app/commands/terminal.h"
 #include "core/base/text.h"
 #include "core/session/session_file.h"
 
@@ -95,11 +96,7 @@ Json modelToJson(const Model& model) {
           {"notes", notes}};
 }
 
-/// A file's names must not be able to steer the terminal.
-void printLine(std::string line) {
-  std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  fmt::print("{}\n", line);
-}
+void printLine(const std::string& line) { say("{}\n", oneLine(line)); }
 
 std::string textOf(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 
@@ -111,7 +108,7 @@ std::string listed(const Json& items) {
 
 void printSection(const char* title, const Json& items, std::string (*line)(const Json&)) {
   if (items.empty()) return;
-  fmt::print("\n{}\n", title);
+  say("\n{}\n", title);
   for (const Json& item : items) printLine("  " + line(item));
 }
 
@@ -136,7 +133,7 @@ std::string opsLine(const Json& ops) { return textOf(ops["type"]) + ": " + liste
 int inspect(const Path& file, bool asJson) {
   const Json model = modelToJson(*loadModelOf(openSession(file)));
   if (asJson) {
-    fmt::print("{}\n", model.dump(2, ' ', false, Json::error_handler_t::replace));
+    say("{}\n", model.dump(2, ' ', true, Json::error_handler_t::replace));
     return kDone;
   }
   printLine(fmt::format("{}: {}, {} ops, {} parameters, {} mode", file.filename().string(), textOf(model["model"]),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/commands/terminal.h"
 #include "core/session/fingerprint.h"
 #include "core/session/session_file.h"
 
@@ -9,8 +10,8 @@ namespace hookscope::commands {
 inline std::shared_ptr<const Model> loadAndCheckModel(const Session& session) {
   std::shared_ptr<const Model> model = loadModelOf(session);
   if (!session.fingerprint.empty() && fingerprintsDiffer(session.fingerprint, fingerprintOf(*model))) {
-    fmt::print(stderr, "warning: {} has changed since {} was saved. Its fingerprint is now {}.\n", model->path.string(),
-               session.file.filename().string(), fingerprintOf(*model));
+    sayAside("warning: {} has changed since {} was saved. Its fingerprint is now {}.", model->path.string(),
+             session.file.filename().string(), fingerprintOf(*model));
   }
   return model;
 }

@@ -2,6 +2,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/model_loading.h"
+#include "app/commands/terminal.h"
 #include "core/base/stopwatch.h"
 #include "core/engine/engine.h"
 #include "core/handover/junit.h"
@@ -14,36 +15,37 @@ constexpr const char* kJunit = "junit.xml";
 
 void printSummary(const Trace& trace, const Path& out) {
   const ResultEvent& result = *trace.result();
-  fmt::print("{} ops in {:.3f} s", result.opsRun, result.forwardSeconds);
-  if (result.loss) fmt::print(", loss {:.6g}, backward in {:.3f} s", *result.loss, result.backwardSeconds);
-  fmt::print("\n");
+  say("{} ops in {:.3f} s", result.opsRun, result.forwardSeconds);
+  if (result.loss) say(", loss {:.6g}, backward in {:.3f} s", *result.loss, result.backwardSeconds);
+  say("\n");
   const std::vector<StepEvent>& steps = trace.steps();
   if (!steps.empty() && steps.front().token) {
-    fmt::print("generated {} token{}:\n", steps.size(), steps.size() == 1 ? "" : "s");
-    for (const StepEvent& step : steps) fmt::print("{}", step.tokenText);
-    fmt::print("\n");
+    say("generated {} token{}:\n", steps.size(), steps.size() == 1 ? "" : "s");
+    for (const StepEvent& step : steps) say("{}", step.tokenText);
+    say("\n");
   }
   if (!steps.empty() && steps.front().hasLoss) {
-    fmt::print("{} steps, loss from {:.6g} to {:.6g}, {} skipped\n", steps.size(), steps.front().loss,
-               steps.back().loss, std::ranges::count(steps, true, &StepEvent::skipped));
+    say("{} steps, loss from {:.6g} to {:.6g}, {} skipped\n", steps.size(), steps.front().loss, steps.back().loss,
+        std::ranges::count(steps, true, &StepEvent::skipped));
   }
-  fmt::print("{}", describeOutputs(result));
+  say("{}", describeOutputs(result));
   for (const HookSummary& hook : trace.hookSummaries()) {
     const int calls = trace.callsOf(hook.hook);
-    fmt::print("hook {}: {} call{} at {} site{}\n", hook.name, calls, calls == 1 ? "" : "s", hook.sites,
-               hook.sites == 1 ? "" : "s");
+    say("hook {}: {} call{} at {} site{}\n", hook.name, calls, calls == 1 ? "" : "s", hook.sites,
+        hook.sites == 1 ? "" : "s");
   }
   for (const PauseEvent* pause : trace.pauses()) {
-    fmt::print("hook {}: pause_if held at {}, call {}\n", pause->hook, trace.sites()[pause->place.site].label(),
-               pause->place.call);
+    say("hook {}: pause_if held at {}, call {}\n", pause->hook, trace.sites()[pause->place.site].label(),
+        pause->place.call);
   }
-  fmt::print("wrote {} and {}\n", (out / "report.json").string(), (out / "tensors.npz").string());
+  say("wrote {} and {}\n", (out / "report.json").string(), (out / "tensors.npz").string());
 }
 
 int runSession(const Session& session, const Stopwatch& loading, const Path& out, int repeats, bool withHistograms) {
   const std::shared_ptr<const Model> model = loadAndCheckModel(session);
   Engine engine(model);
   ReportTimes times{.load = loading.seconds()};
+  createFolder(out);
 
   std::optional<Trace> trace;
   for (int i = 0; i < repeats; ++i) {
@@ -57,11 +59,11 @@ int runSession(const Session& session, const Stopwatch& loading, const Path& out
   if (!session.expectations.empty()) writeFileAtomically(out / kJunit, junitOf(session, *trace->result()));
   printSummary(*trace, out);
 
-  for (const std::string& warning : trace->result()->warnings) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& warning : trace->result()->warnings) sayAside("warning: {}", warning);
   int status = kDone;
   for (const ExpectationResult& expectation : trace->result()->expectations) {
     if (expectation.passed) continue;
-    fmt::print(stderr, "{}: expected {}, which does not hold\n", session.file.string(), expectation.that);
+    sayAside("{}: expected {}, which does not hold", session.file.string(), expectation.that);
     status = kCheckFailed;
   }
   return status;
@@ -73,7 +75,7 @@ void reportFailure(const Session& session, const Error& failure, const Path& out
     createFolder(out);
     writeFileAtomically(out / kJunit, junitOf(session, failure));
   } catch (const Error& problem) {
-    fmt::print(stderr, "warning: {}\n", problem.what());
+    sayAside("warning: {}", problem.what());
   }
 }
 

@@ -1,5 +1,6 @@
 #include "app/commands/commands.h"
 #include "app/commands/model_loading.h"
+#include "app/commands/terminal.h"
 #include "core/handover/onnx/mixed_precision.h"
 
 namespace hookscope::commands {
@@ -7,8 +8,8 @@ namespace hookscope::commands {
 int saveOnnx(const Path& sessionFile, const Path& out, bool emulates) {
   const Session session = openSession(sessionFile);
   const SavedOnnx saved = saveMixedPrecision(loadAndCheckModel(session), session, out, emulates);
-  for (const std::string& note : saved.notes) fmt::print(stderr, "note: {}\n", note);
-  fmt::print("{}\n{}\n", saved.summary, saved.verdict);
+  for (const std::string& note : saved.notes) sayAside("note: {}", note);
+  say("{}\n{}\n", saved.summary, saved.verdict);
   return kDone;
 }
 

@@ -2,6 +2,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/model_loading.h"
+#include "app/commands/terminal.h"
 #include "core/base/text.h"
 
 namespace hookscope::commands {
@@ -11,9 +12,9 @@ int script(const Path& sessionFile, const std::string& framework) {
   const Session session = openSession(sessionFile);
   const Script written = writeScript(loadAndCheckModel(session), session,
                                      lowerCase(framework) == "paddle" ? Framework::Paddle : Framework::Torch);
-  fmt::print("{}", written.text);
-  for (const std::string& note : written.notes) fmt::print(stderr, "note: {}\n", note);
-  if (!written.verdict.empty()) fmt::print(stderr, "{}\n", written.verdict);
+  say("{}", written.text);
+  for (const std::string& note : written.notes) sayAside("note: {}", note);
+  if (!written.verdict.empty()) sayAside("{}", written.verdict);
   return kDone;
 }
 

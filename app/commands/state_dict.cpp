@@ -4,6 +4,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/model_loading.h"
+#include "app/commands/terminal.h"
 #include "core/engine/engine.h"
 #include "core/formats/checkpoint.h"
 
@@ -24,10 +25,9 @@ int stateDict(const Path& sessionFile, const Path& out, bool useHooks) {
   }
   const std::vector<SavedWeight> entries = stateDictOf(*model, session, weights, useHooks);
   saveStateDict(entries, out);
-  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
-  fmt::print("wrote {} weights to {}\n",
-             std::ranges::count_if(entries, [](const SavedWeight& entry) { return entry.key.has_value(); }),
-             out.string());
+  for (const std::string& warning : warnings) sayAside("warning: {}", warning);
+  say("wrote {} weights to {}\n",
+      std::ranges::count_if(entries, [](const SavedWeight& entry) { return entry.key.has_value(); }), out.string());
   return kDone;
 }
 

@@ -18,14 +18,19 @@ const std::string kModels = "tests/fixtures/models/files/";
 /// Runs the real program, with no display.
 class Command : public testing::Test {
  protected:
-  int hookscope(const std::string& arguments) {
+  int statusOf(const std::string& arguments, const std::string& output) const {
     const std::string line = fmt::format(
-        "env -u DISPLAY -u WAYLAND_DISPLAY -u QT_QPA_PLATFORM TMPDIR='{0}' '{1}' {2} >'{0}/printed' 2>'{0}/errors'",
-        folder.path().string(), HOOKSCOPE_BINARY, arguments);
+        "env -u DISPLAY -u WAYLAND_DISPLAY -u QT_QPA_PLATFORM TMPDIR='{0}' '{1}' {2} >'{0}/{3}' 2>'{0}/errors'",
+        folder.path().string(), HOOKSCOPE_BINARY, arguments, output);
     const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor)
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  int hookscope(const std::string& arguments) {
+    const int status = statusOf(arguments, "printed");
     printed = readFile(folder / "printed");
     errors = readFile(folder / "errors");
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    return status;
   }
 
   int run(const std::string& model, const std::string& rest) {
@@ -102,6 +107,51 @@ TEST_F(Command, BadInputExitsWithTwoAndNamesPlaceAndCause) {
   EXPECT_EQ(run(folder.write("half.pt2", readFile(kModels + "bert.pt2").substr(0, 5000)).string(), ""), 2);
   EXPECT_THAT(errors, HasSubstr("half.pt2"));
   EXPECT_EQ(hookscope("run"), 2);
+}
+
+TEST_F(Command, AMistypedCommandLineIsExplained) {
+  const std::string model = kModels + "tied.pt2";
+  const std::string out = fmt::format(" --out '{}'", (folder / "out").string());
+  const std::string compare = fmt::format("compare {0} {0}{1} --threads 1 ", model, out);
+  const std::vector<std::pair<std::string, std::string>> mistakes{
+      {"diagnos " + model + out, "Did you mean \"diagnose\""},
+      {"help", "--help"},
+      {model + " run " + model + out, "the command comes first"},
+      {"run " + model + " --out ''", "--out: it is empty"},
+      {"screenshot " + model + out, "must end in .png"},
+      {compare + "--memory -1", "at least 100MB"},
+      {compare + "--memory 2", "at least 100MB"},
+      {compare + "--memory 2GX", "at least 100MB"},
+      {compare + "--tolerance nan", "no finite number"},
+      {compare + "--tolerance 1%", "0.01 for 1%"}};
+  for (const auto& [arguments, message] : mistakes) {
+    EXPECT_EQ(hookscope(arguments), 2) << arguments;
+    EXPECT_THAT(errors, HasSubstr(message));
+  }
+  EXPECT_EQ(hookscope(compare + "--tolerance 0 --memory 1.5GiB"), 0) << errors;
+}
+
+TEST_F(Command, AScriptThatCannotBeWrittenIsAnError) {
+  std::filesystem::create_symlink("/dev/full", folder / "full");
+  EXPECT_EQ(statusOf("script " + kModels + "tied.pt2 --for torch", "full"), 2);
+  EXPECT_THAT(readFile(folder / "errors"), HasSubstr("could be written"));
+}
+
+TEST_F(Command, TextFromAFileCannotSteerTheTerminal) {
+  EXPECT_EQ(run(kModels + "tied.pt2", "[[expect]]\nthat = \"False # \\u001b[2J \\u009b2J \\u00e9\""), 1);
+  EXPECT_THAT(errors, HasSubstr("?[2J ?2J \u00e9"));
+}
+
+TEST_F(Command, SaveOnnxComparesASessionThatTrainsOnLabels) {
+  const std::string model = absolute(Path("tests/fixtures/onnx/files/tower-legacy.onnx")).string();
+  const Path session = folder.write("s.hooks.toml", "model = '" + model + "'" + R"toml(
+    inputs.labels = { values = [1.0] }
+    precision.policy = 'cast-all'
+    backward.loss = "sum(outputs[0] * inputs['labels'])"
+    train.steps = 2)toml");
+  const Path saved = folder / "mixed.onnx";
+  EXPECT_EQ(hookscope(fmt::format("save-onnx '{}' --out '{}' --threads 1", session.string(), saved.string())), 0);
+  EXPECT_THAT(printed, HasSubstr("gives the session's outputs exactly"));
 }
 
 TEST_F(Command, StateDictWritesWeightsThatLoadAgain) {
