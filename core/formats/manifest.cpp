@@ -47,7 +47,8 @@ void declareClasses(const Json& manifest, GraphBuilder& builder) {
 }
 
 void applyManifest(const Json& manifest, const Bytes& tensors, Model& model) {
-  model.isTraining = model.isTraining || manifest.value("training", false);
+  // A model without dropout or batch norm is the same in either mode.
+  model.isTraining = model.isTraining || (manifest.value("training", false) && manifest.value("random", false));
   const SiteTree& sites = model.sites();
   for (const Json& note : manifest.value("notes", Json::array())) {
     const std::string module = note.value("module", "");

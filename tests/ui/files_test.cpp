@@ -121,6 +121,9 @@ TEST_F(Files, TrainModeIsShown) {
   EXPECT_EQ(textOf("train-mode"), "");
   drop(fixture("cnn-train.pt2"));
   EXPECT_EQ(textOf("train-mode"), "Train mode");
+  // Saved by a job in training, but with neither dropout nor batch norm.
+  drop(std::filesystem::absolute("resources/examples/training-job/run-fault-step37/fault.hooks.toml"));
+  EXPECT_EQ(textOf("train-mode"), "");
 }
 
 TEST_F(Files, MarkupInNamesStaysPlainText) {
