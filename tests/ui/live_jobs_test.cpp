@@ -50,6 +50,7 @@ TEST_F(LiveJob, ShowsStepsInThePanelsCountsDropsAndOutlivesTheJob) {
   EXPECT_THAT(inspected(), Contains(HasSubstr("output")));
   QTest::mouseClick(&chart(), Qt::LeftButton, {}, chart().pixelOf(40'000));
   awaitShownStep(40'000);
+  EXPECT_THAT(textOf("activity"), HasSubstr("step 40,000 (the newest is 40,008) · loss 3"));
   EXPECT_EQ(trace().at(mock::kSecond).calls.at(0)->output.leaf.statistics.max, 2);
 }
 

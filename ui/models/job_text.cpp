@@ -24,6 +24,15 @@ QString stateOfLink(const live::JobSnapshot& job) {
   return isPaused ? QObject::tr("Paused") : QObject::tr("Running");
 }
 
+/// Null while the window follows the newest.
+const StepEvent* earlierStepOnShow(const live::JobSnapshot& job, int newest) {
+  if (!job.query.step || !job.shown || job.shown->step >= newest) return nullptr;
+  for (const EventPtr& event : job.shown->events) {
+    if (const auto* step = std::get_if<StepEvent>(event.get())) return step;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 bool hasDied(const live::JobSnapshot& job) { return job.link == Link::Closed && !job.failure && !job.hasEnded(); }
@@ -38,8 +47,11 @@ QString titleOf(const live::JobInfo& job) {
 QString describe(const live::JobSnapshot& job) {
   QStringList parts{stateOfLink(job)};
   const StepCurves& curves = job.ranks.at(job.shown ? job.shown->rank : job.ranks.begin()->first).curves;
-  parts << (curves.steps > 0 ? QObject::tr("step %1").arg(formatCount(curves.last.step)) : QObject::tr("no step yet"));
-  if (curves.steps > 0 && curves.last.hasLoss) parts << QObject::tr("loss %1").arg(formatNumber(curves.last.loss));
+  const StepEvent* earlier = earlierStepOnShow(job, curves.last.step);
+  const StepEvent& step = earlier ? *earlier : curves.last;
+  parts << (curves.steps > 0 ? QObject::tr("step %1").arg(formatCount(step.step)) : QObject::tr("no step yet"));
+  if (earlier) parts.last() += QObject::tr(" (the newest is %1)").arg(formatCount(curves.last.step));
+  if (curves.steps > 0 && step.hasLoss) parts << QObject::tr("loss %1").arg(formatNumber(step.loss));
   if (job.dropped() > 0) parts << QObject::tr("%1 dropped").arg(formatCount(job.dropped(), "sample"));
   const auto lost = std::ranges::count_if(job.ranks, [](const auto& rank) { return rank.second.isLost; });
   if (lost > 0 && !hasDied(job)) parts << QObject::tr("%1 gone").arg(formatCount(lost, "rank"));
