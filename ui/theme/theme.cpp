@@ -2,14 +2,14 @@
 
 #include <QApplication>
 #include <QFontDatabase>
-#include <QPainter>
 #include <QPalette>
 #include <QProcess>
-#include <QProxyStyle>
 #include <QStyleHints>
-#include <QStyleOption>
 #include <QToolTip>
 #include <array>
+
+#include "ui/theme/flat_style.h"
+#include "ui/theme/focus_ring.h"
 
 namespace hookscope::ui {
 namespace {
@@ -44,35 +44,6 @@ const Colours kDark{.isDark = true,
                     .paused = 0xf5c542};
 const Colours* current = &kLight;
 
-/// Fusion without its gradients, and with outlines that show on a dark background.
-class FlatStyle : public QProxyStyle {
- public:
-  FlatStyle() : QProxyStyle("Fusion") {}
-
-  void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
-                     const QWidget* widget) const override {
-    const Colours& c = *current;
-    const auto paintBox = [&](const QColor& outline, const QBrush& fill, double radius) {
-      painter->save();
-      painter->setRenderHint(QPainter::Antialiasing);
-      painter->setPen(option->state.testFlags(State_HasFocus | State_KeyboardFocusChange) ? c.accent : outline);
-      painter->setBrush(fill);
-      painter->drawRoundedRect(QRectF(option->rect).adjusted(0.5, 0.5, -0.5, -0.5), radius, radius);
-      painter->restore();
-    };
-    if (element == PE_PanelScrollAreaCorner) {
-      painter->fillRect(option->rect, c.base);
-    } else if (element == PE_PanelButtonCommand) {
-      const bool isHovered = option->state.testFlags(State_MouseOver | State_Enabled);
-      const bool isDown = option->state.testAnyFlags(State_Sunken | State_On);
-      paintBox(c.line, isDown ? c.selection : blend(c.raised, c.muted, isHovered ? 0.1 : 0), 4);
-    } else {
-      QProxyStyle::drawPrimitive(element, option, painter, widget);
-      if (element == PE_IndicatorCheckBox) paintBox(blend(c.line, c.muted, 0.5), Qt::NoBrush, 1);
-    }
-  }
-};
-
 bool systemIsDark() {
   const QString forced = qEnvironmentVariable("HOOKSCOPE_THEME").toLower();
   if (forced == "dark" || forced == "light") return forced == "dark";
@@ -90,6 +61,9 @@ bool systemIsDark() {
   return isDark;
 #endif
 }
+
+/// For what is greyed out.
+QColor faintOf(const Colours& c) { return blend(c.muted, c.window, 0.45); }
 
 QPalette paletteOf(const Colours& c) {
   QPalette palette(c.raised, c.window);
@@ -112,7 +86,7 @@ QPalette paletteOf(const Colours& c) {
   }};
   for (const auto& [role, colour] : roles) palette.setColor(role, colour);
   for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText}) {
-    palette.setColor(QPalette::Disabled, role, blend(c.muted, c.window, 0.35));
+    palette.setColor(QPalette::Disabled, role, faintOf(c));
   }
   return palette;
 }
@@ -124,6 +98,8 @@ QString styleSheetOf(const Colours& c) {
     QToolBar::separator { background: @line; width: 1px; margin: 5px 6px; }
     QStatusBar { background: @window; border-top: 1px solid @line; }
     QStatusBar::item { border: none; }
+    QProgressBar { background: @line; color: transparent; border: none; border-radius: 3px; max-height: 6px; }
+    QProgressBar::chunk { background: @accent; border-radius: 3px; }
     QSplitter::handle { background: @line; }
     QMainWindow::separator { background: @line; width: 1px; height: 1px; }
     QTabWidget::pane { border: none; border-top: 1px solid @line; }
@@ -150,14 +126,15 @@ QString styleSheetOf(const Colours& c) {
     QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0; }
     QScrollBar::add-page, QScrollBar::sub-page { background: none; }
     QToolButton[segment="true"] { color: @muted; border: none; border-radius: 4px; padding: 2px 3px; }
-    QToolButton[segment="true"]:hover, QToolButton[segment="true"]:focus { color: @text; background: @grid; }
+    QToolButton[segment="true"]:hover { color: @text; background: @grid; }
     QToolButton[segment="true"]:checked { color: @text; background: @selection; }
+    QToolButton[segment="true"]:disabled { color: @faint; }
     QLabel[tone="muted"] { color: @muted; }
     QLabel[tone="danger"] { color: @danger; }
     QLabel[tone="warning"] { color: @warning; }
     QLabel[tone="success"] { color: @success; }
   )";
-  const std::array<std::pair<const char*, QColor>, 12> names{{
+  const std::array<std::pair<const char*, QColor>, 13> names{{
       {"@window", c.window},
       {"@base", c.base},
       {"@raised", c.raised},
@@ -165,6 +142,7 @@ QString styleSheetOf(const Colours& c) {
       {"@grid", c.grid},
       {"@text", c.text},
       {"@muted", c.muted},
+      {"@faint", faintOf(c)},
       {"@accent", c.accent},
       {"@selection", c.selection},
       {"@danger", c.danger},
@@ -188,7 +166,8 @@ void applyTheme(QApplication& application, ColourScheme scheme) {
                                  [&application] { applyTheme(application); });
   }
 #endif
-  if (application.styleSheet().isEmpty()) QApplication::setStyle(new FlatStyle);
+  if (application.styleSheet().isEmpty()) QApplication::setStyle(makeFlatStyle());
+  showKeyboardFocus(application);
   QFont font = QApplication::font();
   if (QFontDatabase::hasFamily("Inter")) font.setFamily("Inter");
   font.setPointSizeF(9);
