@@ -49,6 +49,11 @@ TEST_P(BundledTutorial, PlaysAndWhatEachStepClaimsHolds) {
 }
 INSTANTIATE_TEST_SUITE_P(All, BundledTutorial, testing::Range(0, 7));
 
+TEST(TutorialFile, Format1IsReadAndWrittenWithEveryKey) {
+  const Path file = "tests/fixtures/tutorials/format-1.toml";
+  EXPECT_EQ(formatTutorial(readTutorial(file)), readFile(file));
+}
+
 class Tutorials : public WindowFixture {
  protected:
   Tutorial tutorialOf(const std::string& rest) const { return parseTutorial(kHead + rest, pathOf("test.toml")); }
