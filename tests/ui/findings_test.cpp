@@ -62,6 +62,7 @@ TEST_F(Findings, LeadFromANanToAVerifiedFixAndItsUndoByMouse) {
   EXPECT_TRUE(outputIsFinite());
   EXPECT_EQ(textOf("applyFix"), "Applied");
   EXPECT_THAT(textOf("diagnosisStatus"), HasSubstr("from before"));
+  clickTab("Findings (applied)");
 
   press(QKeySequence::Undo);
   EXPECT_FALSE(outputIsFinite());

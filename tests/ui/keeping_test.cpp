@@ -125,6 +125,22 @@ TEST_F(Keeping, UnsavedWorkIsOfferedBackToOneWindowOnceItsOwnIsGone) {
   waitUntilKept(0);
 }
 
+TEST_F(Keeping, WorkOfFormat1IsRestoredAndANewerFormatIsLeftAlone) {
+  writeSession("");
+  QString sample =
+      toQt(readFile("tests/fixtures/recovery/format-1.json")).replace("/FOLDER/", toQt(pathOf("").string()));
+  createFolder(pathOf("unsaved"));
+  writeFileAtomically(pathOf("unsaved/old.json"), sample.toStdString());
+  writeFileAtomically(pathOf("unsaved/new.json"), sample.replace(R"("format": 1)", R"("format": 2)").toStdString());
+  restart();
+  EXPECT_THAT(textOf("recovery-banner"), AllOf(HasSubstr("test.hooks.toml"), HasSubstr("March")));
+  answerNextPrompt(QMessageBox::Open);
+  click("recovery-banner-action");
+  waitForBanner("A newer Hookscope", "recovery-banner");
+  EXPECT_EQ(trace().callsOf(hooks().at(0).id), 1);
+  EXPECT_TRUE(keptFiles().contains("new.json"));
+}
+
 TEST_F(Keeping, WorkThatWasGivenUpIsNotOfferedBack) {
   drop(pathOf("sorter.pt2"));
   attach("norm", "forward");
@@ -176,6 +192,9 @@ TEST_F(Keeping, ABundleShowsItsRunWithoutTheModel) {
   EXPECT_EQ(trace().all().hooks.at(0)->captures.at(0).handed.values->load().toValues(),
             ran.all().hooks.at(0)->captures.at(0).handed.values->load().toValues());
 
+  type("hook-note", "An edit brings back no panel.");
+  EXPECT_FALSE(find<QAction>("show-findings-panel").isVisible());
+  workspace->document().history().undo();
   // No panel may reach for the graph, whatever is selected.
   for (const char* tab : {"Gradients", "Dtypes", "Casts", "Iterations", "Steps", "Notes", "Range"}) {
     clickTab(tab);
@@ -205,9 +224,17 @@ TEST_F(Keeping, ASessionSavedFromABundleOutlivesIt) {
   waitFor([&] { return hooks().size() == 2; });
   typeIntoNextDialog(pathOf("mine.hooks.toml"));
   press(QKeySequence::Save);
+  waitUntilKept(0);
+  attach("embedding", "forward");
+  waitUntilKept(1);
   fs::remove(pathOf("a.hookscope"));
+
   restart();
-  drop(pathOf("mine.hooks.toml"));
+  answerNextPrompt(QMessageBox::Open);
+  click("recovery-banner-action");
+  waitFor([&] { return hooks().size() == 3; });
+  settle();
+  EXPECT_EQ(workspace->session().file, pathOf("mine.hooks.toml"));
   EXPECT_EQ(output(1), kSortedDigits);
   EXPECT_THAT(readFile(pathOf("mine.hooks.toml")), AllOf(HasSubstr(kHook), HasSubstr("mine.files/model/sorter.pt2")));
 }

@@ -10,6 +10,7 @@
 #include "ui/features/features.h"
 #include "ui/shell/actions.h"
 #include "ui/shell/model_locating.h"
+#include "ui/state/naming.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/form.h"
 #include "ui/widgets/saving.h"
@@ -33,7 +34,7 @@ class Bundles : public QObject {
  public:
   explicit Bundles(const Shell& shell) : QObject(&shell.window), shell_(shell), workspace_(shell.workspace) {
     save_ = addCommand(shell.fileMenu, "save-bundle", tr("Save as a &bundle…"), {}, [this] { save(); });
-    shell.fileMenu.insertAction(shell.fileMenuEnd, save_);
+    shell.fileMenu.insertAction(shell.savesEnd, save_);
     save_->setEnabled(false);
     connect(&workspace_, &Workspace::opened, this, &Bundles::followOpening);
   }
@@ -42,18 +43,11 @@ class Bundles : public QObject {
  private:
   void followOpening() {
     save_->setEnabled(workspace_.hasRunnableModel());
-    const bool isStored = !workspace_.hasRunnableModel() && !workspace_.view().isJob();
-    const bool wasStored = std::exchange(isStored_, isStored);
-    if (workspace_.view().isJob() || (!isStored && !wasStored)) return;
-    for (const char* name : {"graph-panel", "setup-panel", "weights-panel", "findings-panel"}) {
-      shell_.workbench.offerPanel(name, !isStored);
-    }
-    if (!isStored) return shell_.workbench.raisePanel("graph-panel");
-
+    if (workspace_.hasRunnableModel() || workspace_.view().isJob()) return;
     const FailureEvent* failure = workspace_.view().trace()->failure();
     shell_.banner.say(Tone::Muted,
                       tr("This bundle was saved without its model, %1. You see the run that is stored in it.")
-                          .arg(toQt(workspace_.session().model.filename().string())),
+                          .arg(nameOfFile(workspace_.session().model)),
                       failure ? tr("That run failed: %1").arg(describe(failure->error)) : QString());
     offerToLocateModel(shell_.banner, workspace_, workspace_.session().file, workspace_.session().model);
   }
@@ -74,15 +68,14 @@ class Bundles : public QObject {
   void save() {
     const std::optional<bool> withModel = askForModel();
     if (!withModel) return;
-    const Session& session = workspace_.session();
-    const QString name = toQt((session.file.empty() ? session.model : session.file).stem().string());
+    const QString name = toQt(fileOf(workspace_.session()).stem().string());
     const Path file = askWhereToSave(shell_.window, name.endsWith(".hooks") ? name.chopped(6) : name, "hookscope");
     if (!file.empty() && workspace_.hasRunnableModel()) write(file, *withModel);
   }
 
   void write(const Path& file, bool withModel) {
     std::exchange(stop_, {}).request_stop();
-    const QString name = toQt(file.filename().string());
+    const QString name = nameOfFile(file);
     shell_.banner.say(Tone::Muted, tr("Saving %1…").arg(name));
     shell_.banner.offer(tr("Cancel"), [this] { stop_.request_stop(); });
     const Trace& shown = *workspace_.view().trace();
@@ -109,7 +102,7 @@ class Bundles : public QObject {
   Shell shell_;
   Workspace& workspace_;
   QAction* save_;
-  bool isStored_ = false;
+
   std::stop_source stop_;
   LatestJob job_{[this](const QString& failure) {
     if (stop_.stop_requested()) return shell_.banner.hide();

@@ -1,5 +1,4 @@
 #include <QDesktopServices>
-#include <QFileDialog>
 #include <QMainWindow>
 #include <QToolBar>
 #include <QUrl>
@@ -11,6 +10,7 @@
 #include "ui/theme/marks.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/form.h"
+#include "ui/widgets/saving.h"
 
 namespace hookscope::ui {
 namespace {
@@ -66,13 +66,11 @@ class DiagnosisActions : public QObject {
   }
 
   void askForReport() {
-    QFileDialog dialog(&shell_.window, tr("Save the report"),
-                       toQt(shell_.workspace.session().model.stem().string()) + "-report.html", tr("Pages (*.html)"));
-    dialog.setAcceptMode(QFileDialog::AcceptSave);
-    dialog.setDefaultSuffix("html");
-    if (dialog.exec() != QDialog::Accepted) return;
+    const Path page =
+        askWhereToSave(shell_.window, toQt(shell_.workspace.session().model.stem().string()) + "-report", "html");
+    if (page.empty()) return;
     shell_.workbench.raisePanel(kPanel);
-    job_->saveReport(dialog.selectedFiles().first().toStdString());
+    job_->saveReport(page);
   }
 
   void announceReport(const Path& page) {
@@ -87,15 +85,17 @@ class DiagnosisActions : public QObject {
     cancel_->setEnabled(job_->isBusy());
     applyAll_->setEnabled(job_->hasFixToApply());
     saveReport_->setEnabled(job_->diagnosis() && !job_->isBusy());
-    shell_.workbench.offerPanel(kPanel, !shell_.workspace.view().isJob());
+    shell_.workbench.offerPanel(kPanel, canRun);
     retitle();
   }
 
   void retitle() {
     const Diagnosis* diagnosis = job_->diagnosis().get();
     if (!diagnosis) return shell_.workbench.retitlePanel(kPanel, tr("Findings"));
-    if (job_->standing() != DiagnosisJob::Standing::Same)
-      return shell_.workbench.retitlePanel(kPanel, tr("Findings (stale)"));
+    const DiagnosisJob::Standing standing = job_->standing();
+    if (standing == DiagnosisJob::Standing::Fixed)
+      return shell_.workbench.retitlePanel(kPanel, tr("Findings (applied)"));
+    if (standing == DiagnosisJob::Standing::Stale) return shell_.workbench.retitlePanel(kPanel, tr("Findings (stale)"));
     if (diagnosis->findings.empty())
       return shell_.workbench.retitlePanel(kPanel, tr("Findings"), iconOf(Symbol::Passed));
     shell_.workbench.retitlePanel(kPanel, tr("Findings (%1)").arg(diagnosis->findings.size()),

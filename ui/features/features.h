@@ -20,7 +20,8 @@ struct Shell {
   QToolBar& toolbar;
   Banner& banner;
   QMenu& fileMenu;
-  QAction* fileMenuEnd;  ///< Further items go before this one.
+  QAction* sourcesEnd;  ///< Further ways to get a model go before this item of the File menu.
+  QAction* savesEnd;    ///< And further ways to save before this one.
   QMenu& analyseMenu;
   QMenu& viewMenu;
   QMenu& helpMenu;

@@ -17,12 +17,11 @@ class FaultWindow : public QObject {
     window_->setObjectName("fault-window");
     window_->setAttribute(Qt::WA_DeleteOnClose);
     connect(window_, &QObject::destroyed, this, &QObject::deleteLater);
-    const auto diagnose = [this] {
-      if (auto* action = window_->findChild<QAction*>("diagnose")) action->trigger();
-    };
+    const auto diagnose = [this] { window_->findChild<QAction*>("diagnose")->trigger(); };
     connect(&workspace_, &Workspace::opened, window_, diagnose,
             static_cast<Qt::ConnectionType>(Qt::QueuedConnection | Qt::SingleShotConnection));
     window_->resize(owner.size());
+    window_->setWindowState(owner.windowState());
     window_->show();
     workspace_.open(session);
   }
@@ -50,12 +49,9 @@ void arrangePanels(const Shell& shell) {
     QObject::connect(panel, &JobPanel::diagnosisAskedFor, panel,
                      [shell](const Path& session) { new FaultWindow(shell.window, session); });
   }
-  const bool wasInFront = panel->isVisible();
-  for (const char* name : {"graph-panel", "setup-panel", "weights-panel"}) {
-    shell.workbench.offerPanel(name, !isJob);
-  }
+
   shell.workbench.offerPanel("job-panel", isJob);
-  if (isJob || wasInFront) shell.workbench.raisePanel(isJob ? "job-panel" : "graph-panel");
+  shell.workbench.raisePanel("job-panel");
 }
 
 }  // namespace
@@ -63,9 +59,11 @@ void arrangePanels(const Shell& shell) {
 void addLiveJobs(const Shell& shell) {
   QAction* connects = addCommand(shell.fileMenu, "connect-to-job", QObject::tr("Connect to a running &job…"),
                                  Qt::CTRL | Qt::Key_J, [shell] { chooseJob(shell); });
-  shell.fileMenu.insertAction(shell.fileMenu.actions().at(2), connects);
+  shell.fileMenu.insertAction(shell.sourcesEnd, connects);
   connects->setIconText(QObject::tr("Jobs"));
-  shell.toolbar.insertAction(shell.toolbar.actions().at(1), connects);
+  QAction* const afterOpen = shell.toolbar.actions().at(1);
+  shell.toolbar.insertAction(afterOpen, connects);
+  shell.toolbar.insertSeparator(afterOpen);
   QObject::connect(&shell.workspace, &Workspace::opened, &shell.workbench, [shell] { arrangePanels(shell); });
 }
 

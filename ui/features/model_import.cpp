@@ -138,10 +138,9 @@ void openImportDialog(const Shell& shell) {
 }  // namespace
 
 void addModelImport(const Shell& shell) {
-  shell.fileMenu.insertSeparator(shell.fileMenuEnd);
   QAction* action = addCommand(shell.fileMenu, "import", ImportForm::tr("&Import from Hugging Face…"),
                                Qt::CTRL | Qt::SHIFT | Qt::Key_I, [shell] { openImportDialog(shell); });
-  shell.fileMenu.insertAction(shell.fileMenuEnd, action);
+  shell.fileMenu.insertAction(shell.sourcesEnd, action);
   addExportAgain(shell);
 }
 

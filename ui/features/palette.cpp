@@ -6,6 +6,7 @@
 #include <QMainWindow>
 #include <QMenuBar>
 #include <QPointer>
+#include <QPushButton>
 #include <QRegularExpression>
 #include <QTreeWidget>
 #include <algorithm>
@@ -14,6 +15,7 @@
 #include "ui/shell/actions.h"
 #include "ui/theme/format.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 
 namespace hookscope::ui {
@@ -58,17 +60,6 @@ std::optional<int> rankOf(const Entry& entry, const QStringList& words) {
   return std::nullopt;
 }
 
-/// Into the panel's largest control, which is its list or plot, so that the keys go on from there.
-void focusInside(const QWidget& panel) {
-  QWidget* largest = nullptr;
-  const auto areaOf = [](const QWidget* widget) { return widget ? widget->width() * widget->height() : 0; };
-  for (QWidget* widget : panel.findChildren<QWidget*>()) {
-    const bool takesKeys = widget->isVisible() && widget->isEnabled() && (widget->focusPolicy() & Qt::TabFocus) != 0;
-    if (takesKeys && areaOf(widget) > areaOf(largest)) largest = widget;
-  }
-  if (largest) largest->setFocus(Qt::ShortcutFocusReason);
-}
-
 class Palette : public QFrame {
  public:
   explicit Palette(const Shell& shell)
@@ -79,7 +70,7 @@ class Palette : public QFrame {
         note_(new EmptyNote(*list_)) {
     setObjectName("palette");
     setAttribute(Qt::WA_DeleteOnClose);
-    setStyleSheet("#palette { background: palette(base); border: 1px solid palette(dark); }");
+    setStyleSheet("#palette { background: palette(base); border: 1px solid palette(highlight); }");
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(8, 8, 8, 8);
     column->addWidget(search_);
@@ -91,6 +82,7 @@ class Palette : public QFrame {
     connect(list_, &QTreeWidget::itemClicked, this, &Palette::choose);
     connect(&shell.workspace.view(), &ViewState::modelChanged, this, &QWidget::close);
 
+    addOffers();
     for (const QAction* title : shell.window.menuBar()->actions())
       addMenu(*title->menu(), withoutMnemonic(title->text()));
     addModules();
@@ -125,6 +117,17 @@ class Palette : public QFrame {
     list_->setColumnWidth(2, 96);
   }
 
+  /// The buttons of the messages on show.
+  void addOffers() {
+    for (const Banner* banner : shell_.window.findChildren<Banner*>()) {
+      const QPointer<QPushButton> button = banner->findChild<QPushButton*>();
+      if (!button->isVisible()) continue;
+      entries_.push_back({button->text(), banner->text().simplified(), {}, [button] {
+                            if (button) button->click();
+                          }});
+    }
+  }
+
   void addMenu(QMenu& menu, const QString& path) {
     emit menu.aboutToShow();  // Some fill themselves only then.
     for (QAction* action : menu.actions()) {
@@ -135,16 +138,13 @@ class Palette : public QFrame {
         addMenu(*action->menu(), path + " ▸ " + title);
         continue;
       }
-      const QString name = action->objectName();
-      const QPointer<QWidget> panel =
-          name.startsWith("show-") ? shell_.workbench.findChild<QWidget*>(name.section('-', 1)) : nullptr;
-      const auto trigger = [panel, command = QPointer<QAction>(action)] {
+      const bool isPanel = action->objectName().endsWith("-panel");
+      const auto trigger = [command = QPointer<QAction>(action)] {
         if (command) command->trigger();
-        if (panel) focusInside(*panel);
       };
       const QString state = action->isChecked() ? " ✓" : "";
-      entries_.push_back(
-          {title, panel ? tr("Panel") : path + state, action->shortcut().toString(QKeySequence::NativeText), trigger});
+      entries_.push_back({title, isPanel ? tr("Panel") : path + state,
+                          action->shortcut().toString(QKeySequence::NativeText), trigger});
     }
   }
 

@@ -8,6 +8,8 @@
 #include "core/session/bundle_file.h"
 #include "core/session/session_file.h"
 #include "ui/features/features.h"
+#include "ui/shell/waiting.h"
+#include "ui/state/naming.h"
 #include "ui/state/unsaved_work.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/saving.h"
@@ -73,13 +75,15 @@ class Recovery : public QObject {
     banner_->say(Tone::Warning, tr("Unsaved changes would not survive a crash"), cause.what());
   }
 
-  QString nameOfWork() const {
-    return work_.origin.empty() ? tr("the hooks of a job") : toQt(work_.origin.filename().string());
-  }
+  QString nameOfWork() const { return work_.origin.empty() ? tr("the hooks of a job") : nameOfFile(work_.origin); }
 
   void offerNext() {
     offered_ = RecoverySlot::takeAbandoned(folder_);
     const std::optional<UnsavedWork> work = offered_ ? offered_->read() : std::nullopt;
+    if (!work && RecoverySlot::holdsNewerWork(folder_)) {
+      return banner_->say(Tone::Warning, tr("A newer Hookscope left unsaved changes. Start that one to get them back."),
+                          folder_.path());
+    }
     if (!work) return banner_->hide();
     work_ = *work;
     offer(Tone::Warning, tr("Hookscope ended with unsaved changes to %1, from %2.")
@@ -120,7 +124,7 @@ class Recovery : public QObject {
   void finishRestoring() {
     const Session& opened = workspace_.session();
     const Path awaited = std::exchange(awaited_, {});
-    if (!offered_ || awaited.empty() || awaited != (opened.file.empty() ? opened.model : opened.file)) return;
+    if (!offered_ || awaited.empty() || awaited != fileOf(opened)) return;
     const auto cause = errorOf([&] {
       workspace_.document().edit(tr("Restore unsaved changes"),
                                  [this](Session& session) { session = work_.sessionOver(session); });
@@ -135,8 +139,10 @@ class Recovery : public QObject {
     const Path file = askWhereToSave(window_, "recovered", "toml");
     if (file.empty()) return false;
     const auto cause = errorOf([&] {
-      const bool isBundle = extensionOf(work_.origin) == kBundleExtension;
-      saveSession(work_.sessionOver(isBundle ? openBundle(work_.origin) : Session()), file);
+      waitFor(tr("Saving the changes…"), [&] {
+        const bool isBundle = extensionOf(work_.origin) == kBundleExtension;
+        saveSession(work_.sessionOver(isBundle ? openBundle(work_.origin) : Session()), file);
+      });
     });
     if (cause) offer(Tone::Danger, tr("The changes could not be saved"), cause->what());
     return !cause;

@@ -5,19 +5,29 @@
 #include "core/session/session_file.h"
 #include "ui/features/features.h"
 #include "ui/state/disk_watch.h"
+#include "ui/state/naming.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/form.h"
 
 namespace hookscope::ui {
 namespace {
 
-QString nameOfFile(const Path& file) { return toQt(file.filename().string()); }
-
 class Reloading : public QObject {
  public:
   explicit Reloading(const Shell& shell) : QObject(&shell.window), workspace_(shell.workspace), banner_(shell.banner) {
     connect(&workspace_, &Workspace::opened, this, &Reloading::followOpening);
-    connect(&workspace_, &Workspace::openFailed, this, [this] { isReloadingModel_ = false; });
+    // Reading it again may fail, or be cancelled.
+    connect(
+        &workspace_, &Workspace::activityChanged, this,
+        [this] {
+          if (workspace_.fileBeingOpened().empty()) isReloadingModel_ = false;
+        },
+        Qt::QueuedConnection);
+    connect(&workspace_, &Workspace::modelChangedOnDisk, this, [this] {
+      banner_.say(Tone::Warning, tr("%1 has changed on disk, and will be reloaded once it is whole.")
+                                     .arg(nameOfFile(workspace_.session().model)));
+      banner_.offer(tr("Reload now"), [this] { workspace_.reloadModel(); });
+    });
     connect(&workspace_.document(), &SessionDocument::saved, this, &Reloading::watchSession);
   }
 

@@ -15,6 +15,7 @@
 #include "core/handover/script/script.h"
 #include "ui/features/features.h"
 #include "ui/shell/actions.h"
+#include "ui/state/naming.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
@@ -155,7 +156,7 @@ class TakeHome : public QObject {
     isSaving_ = true;
     offer();
     stop_ = {};
-    banner_.say(Tone::Muted, tr("Saving %1, and running it again…").arg(toQt(file.filename().string())));
+    banner_.say(Tone::Muted, tr("Saving %1, and running it again…").arg(nameOfFile(file)));
     banner_.offer(tr("Cancel"), [this] { stop_.request_stop(); });
     job_.start([this, model = workspace_.view().model(), session, file, emulates, stop = stop_.get_token()] {
       const SavedOnnx saved = saveMixedPrecision(model, session, file, emulates, stop);
@@ -179,7 +180,10 @@ class TakeHome : public QObject {
   std::vector<QAction*> saves_;
   bool isSaving_ = false;
   std::stop_source stop_;
-  LatestJob job_{[this](const QString& failure) { report(Tone::Danger, tr("Nothing was saved"), failure); }};
+  LatestJob job_{[this](const QString& failure) {
+    stop_.stop_requested() ? report(Tone::Muted, tr("Cancelled. Nothing was saved."), {})
+                           : report(Tone::Danger, tr("Nothing was saved"), failure);
+  }};
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "core/live/snapshot.h"
 #include "ui/features/features.h"
 #include "ui/shell/actions.h"
+#include "ui/state/naming.h"
 #include "ui/tutorials/guide.h"
 #include "ui/tutorials/recording_bar.h"
 #include "ui/widgets/banner.h"
@@ -46,11 +47,11 @@ class TutorialMenu : public QObject {
       auto* guide = new Guide(readTutorial(file));
       guide->setAttribute(Qt::WA_DeleteOnClose);
       guide->resize(shell_.window.window()->size());
+      guide->setWindowState(shell_.window.window()->windowState());
       guide->show();
       guides_ << guide;
     });
-    if (cause)
-      shell_.banner.say(Tone::Danger, tr("Could not play %1").arg(toQt(file.filename().string())), cause->what());
+    if (cause) shell_.banner.say(Tone::Danger, tr("Could not play %1").arg(nameOfFile(file)), cause->what());
   }
 
   void record() {

@@ -11,6 +11,8 @@
 #include "ui/shell/actions.h"
 #include "ui/shell/launch.h"
 #include "ui/shell/model_locating.h"
+#include "ui/shell/waiting.h"
+#include "ui/state/naming.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/form.h"
 
@@ -20,13 +22,10 @@ namespace {
 constexpr int kMostRecent = 10;
 constexpr const char* kRecentKey = "recentFiles";
 
-const Path& fileOf(const Session& session) { return session.file.empty() ? session.model : session.file; }
 /// A job's hooks may be saved in a session, but it is the job that is open.
 Path openFileOf(Workspace& workspace) {
   return workspace.view().isJob() ? workspace.model()->path : fileOf(workspace.session());
 }
-QString nameOfFile(const Path& file) { return toQt(file.filename().string()); }
-
 bool isBundled(const Path& file) {
   std::error_code ignored;
   bool isWithin = false;
@@ -64,11 +63,6 @@ FileActions::FileActions(Workspace& workspace, Banner& banner, QSettings* settin
     if (!workspace_.view().isJob() || extensionOf(file) == live::kRecordingExtension) remember(file);
     refresh();
   });
-  connect(&workspace_, &Workspace::modelChangedOnDisk, this, [this] {
-    banner_.say(Tone::Warning, tr("%1 has changed on disk. Reload it to run this session on the new model.")
-                                   .arg(nameOfFile(workspace_.session().model)));
-    banner_.offer(tr("Reload"), [this] { workspace_.reloadModel(); });
-  });
   connect(&workspace_.document(), &SessionDocument::saved, this, &FileActions::refresh);
   connect(&workspace_.document().history(), &QUndoStack::cleanChanged, this, &FileActions::refresh);
 }
@@ -82,6 +76,8 @@ void FileActions::fill(QMenu& menu, QToolBar& toolbar) {
   QMenu* recent = menu.addMenu(tr("Open &recent"));
   recent->setObjectName("recent");
   connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecent(*recent); });
+  menu.addSeparator();
+  menu.addSeparator()->setObjectName("sources-end");
   needingModel_ << addCommand(menu, "reopen", tr("Reopen from &disk"), Qt::CTRL | Qt::SHIFT | Qt::Key_O,
                               [this] { workspace_.open(openFileOf(workspace_)); });
   needingModel_ << addCommand(menu, "reload", tr("Re&load the model"), {}, [this] { workspace_.reloadModel(); });
@@ -89,7 +85,7 @@ void FileActions::fill(QMenu& menu, QToolBar& toolbar) {
   QAction* saveAction = addCommand(menu, "save", tr("&Save"), QKeySequence::Save, [this] { save(); });
   needingModel_ << saveAction
                 << addCommand(menu, "save-as", tr("Save &as…"), Qt::CTRL | Qt::SHIFT | Qt::Key_S, [this] { saveAs(); });
-  menu.addSeparator();
+  menu.addSeparator()->setObjectName("saves-end");
   addCommand(menu, "quit", tr("&Quit"), Qt::CTRL | Qt::Key_Q, [this] { window_->close(); });
 
   open->setIcon(iconOf(Symbol::Open));
@@ -188,7 +184,11 @@ bool FileActions::write(const Path& file) {
   const QString refusal = tr("Could not save");
   const Session shown = workspace_.sessionToSave();
   workspace_.document().annotate(shown.view, shown.fingerprint);
-  if (const auto cause = errorOf([&] { workspace_.document().saveAs(file); })) {
+  const auto cause = errorOf([&] {
+    copyBundledFiles(shown, file);
+    workspace_.document().saveAs(file);
+  });
+  if (cause) {
     banner_.say(Tone::Danger, refusal + " " + nameOfFile(file), cause->what());
     return false;
   }

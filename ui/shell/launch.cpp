@@ -1,7 +1,6 @@
 #include "ui/shell/launch.h"
 
 #include <QApplication>
-#include <QBuffer>
 #include <QEventLoop>
 #include <QLoggingCategory>
 #include <QRegularExpression>
@@ -73,6 +72,8 @@ int runWindow(int& argc, char** argv, const Path& file) {
   QApplication application(argc, argv);
   QApplication::setOrganizationName("hookscope");
   QApplication::setApplicationName("hookscope");
+  QApplication::setApplicationVersion(HOOKSCOPE_VERSION);
+  QApplication::setDesktopFileName("hookscope");  // By which Wayland finds the icon.
   applyTheme(application);
   QSettings settings;
   Workspace workspace;
@@ -85,7 +86,12 @@ int runWindow(int& argc, char** argv, const Path& file) {
   application.setStyleSheet({});
   MainWindow window(workspace, &settings);
   if (application.styleSheet().isEmpty()) application.setStyleSheet(styleSheet);  // Else a saved theme has set it.
-  if (!window.testAttribute(Qt::WA_Resized)) window.resize(kFirstSize.boundedTo(window.screen()->availableSize()));
+  if (!window.testAttribute(Qt::WA_Resized)) {
+    const QSize room = window.screen()->availableSize();
+    window.resize(kFirstSize.boundedTo(room));
+    // The frame comes on top of that, and would push the status bar off a small screen.
+    if (window.size() != kFirstSize) window.setWindowState(Qt::WindowMaximized);
+  }
   window.show();
   if (file.empty()) {
     window.openExample();
@@ -109,9 +115,7 @@ std::string saveScreenshot(int& argc, char** argv, const Path& session, const Pa
   waitUntilSettled(workspace);
   if (refusal) throw Error(*refusal);
 
-  QBuffer picture;
-  window.grab().save(&picture, "PNG");
-  writeFileAtomically(png, {picture.data().constData(), static_cast<size_t>(picture.size())});
+  writeFileAtomically(png, pictureOf(window));
   // The picture shows how far a failed run came, so it is kept.
   if (const FailureEvent* failure = workspace.view().trace()->failure()) throw Error(failure->error);
   if (const auto& job = workspace.view().job(); job && job->failure) throw Error(*job->failure);

@@ -4,27 +4,23 @@
 #include <QApplication>
 #include <QCloseEvent>
 #include <QDir>
-#include <QFileInfo>
-#include <QLabel>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QMimeData>
-#include <QPushButton>
 #include <QSettings>
 #include <QStackedWidget>
 #include <QToolBar>
-#include <QToolButton>
 #include <QVBoxLayout>
 
-#include "core/base/text.h"
-#include "core/formats/load_model.h"
 #include "ui/features/features.h"
 #include "ui/shell/actions.h"
 #include "ui/shell/file_actions.h"
+#include "ui/shell/launch.h"
 #include "ui/shell/media_drop.h"
 #include "ui/shell/run_actions.h"
 #include "ui/shell/site_actions.h"
 #include "ui/shell/status_bar.h"
+#include "ui/shell/welcome_page.h"
 #include "ui/shell/workbench.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/banner.h"
@@ -64,7 +60,7 @@ MainWindow::MainWindow(Workspace& workspace, QSettings* settings) : workspace_(w
   setStatusBar(new StatusBar(workspace_));
 
   auto* pages = new QStackedWidget;
-  pages->addWidget(makeWelcome());
+  pages->addWidget(makeWelcomePage(workspace_, *files_));
   pages->addWidget(workbench_);
   auto* centre = new QWidget;
   auto* column = new QVBoxLayout(centre);
@@ -73,12 +69,17 @@ MainWindow::MainWindow(Workspace& workspace, QSettings* settings) : workspace_(w
   column->addWidget(banner);
   column->addWidget(pages, 1);
   setCentralWidget(centre);
-  connect(&workspace_, &Workspace::opened, this, [this, pages] { pages->setCurrentWidget(workbench_); });
+  connect(&workspace_, &Workspace::opened, this, [this, pages] {
+    if (pages->currentWidget() == workbench_) return;
+    pages->setCurrentWidget(workbench_);
+    workbench_->enterPanel("model-panel");
+  });
   connect(runs, &RunActions::backwardAskedFor, this, [this] { workbench_->raisePanel("gradient-panel"); });
 
-  QAction* const fileMenuEnd = fileMenu->actions().at(fileMenu->actions().size() - 2);
-  const Shell shell{workspace_,  *workbench_,  *this,     *toolbar,  *banner,  *fileMenu,
-                    fileMenuEnd, *analyseMenu, *viewMenu, *helpMenu, settings_};
+  auto* const sourcesEnd = fileMenu->findChild<QAction*>("sources-end");
+  auto* const savesEnd = fileMenu->findChild<QAction*>("saves-end");
+  const Shell shell{workspace_, *workbench_, *this,        *toolbar,  *banner,   *fileMenu,
+                    sourcesEnd, savesEnd,    *analyseMenu, *viewMenu, *helpMenu, settings_};
   for (const auto add : {addDataViews, addModelImport, addGeneration, addDiagnosis, addComparison, addTakeHome,
                          addLiveJobs, addBundles, addRecovery, addReloading, addTutorials, addPalette})
     add(shell);
@@ -92,7 +93,24 @@ MainWindow::MainWindow(Workspace& workspace, QSettings* settings) : workspace_(w
   }
 }
 
-void MainWindow::openExample() { files_->openExample(); }
+void MainWindow::openExample() {
+  files_->openExample();
+  if (!files_->recentFiles().isEmpty()) return;
+  const auto greet = [this] {
+    if (workspace_.session().file != bundledExample()) return;
+    auto& banner = *findChild<Banner*>(kFileBanner);
+    banner.say(Tone::Normal,
+               tr("This is an example. Drop your own model here, or choose File ▸ Import from Hugging Face."));
+    if (auto* tutorial = findChild<QAction*>("tutorial-1-first-hook")) {
+      banner.offer(tr("Show me around"), [&banner, tutorial] {
+        banner.hide();
+        tutorial->trigger();
+      });
+    }
+  };
+  if (!workspace_.fileBeingOpened().empty())
+    connect(&workspace_, &Workspace::opened, this, greet, Qt::SingleShotConnection);
+}
 
 void MainWindow::fillEditMenu(QMenu& menu, QToolBar& toolbar) {
   const auto add = [&](QAction* action, const char* name, Symbol symbol, const QList<QKeySequence>& keys) {
@@ -106,6 +124,15 @@ void MainWindow::fillEditMenu(QMenu& menu, QToolBar& toolbar) {
   const QUndoStack& history = workspace_.document().history();
   add(history.createUndoAction(this), "undo", Symbol::Undo, {Qt::CTRL | Qt::Key_Z});
   add(history.createRedoAction(this), "redo", Symbol::Redo, {Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y});
+
+  menu.addSeparator();
+  QAction* editHook = addCommand(menu, "edit-hook", tr("&Edit the hook"), Qt::Key_F2, [this] {
+    workbench_->raisePanel("hooks-panel");
+    findChild<QWidget*>("hook-edit")->setFocus(Qt::ShortcutFocusReason);
+  });
+  editHook->setEnabled(false);
+  connect(&workspace_, &Workspace::sessionChanged, editHook,
+          [this, editHook] { editHook->setEnabled(!workspace_.session().hooks.empty()); });
 }
 
 void MainWindow::fillViewMenu(QMenu& menu) {
@@ -128,64 +155,14 @@ void MainWindow::fillViewMenu(QMenu& menu) {
 }
 
 void MainWindow::fillHelpMenu(QMenu& menu) {
-  addCommand(menu, "open-example", tr("Open the &example"), {}, [this] { openExample(); });
+  addCommand(menu, "open-example", tr("Open the &example"), {}, [this] { files_->openExample(); });
   files_->fillExamples(*menu.addMenu(tr("A&ll examples")));
   addCommand(menu, "about", tr("&About Hookscope"), {}, [this] {
     QMessageBox::about(this, tr("About Hookscope"),
-                       tr("Hookscope is a debugger for neural networks.\n\n"
-                          "It is free software under the GNU GPL, version 3 or later, and comes with no warranty."));
+                       tr("Hookscope %1 is a debugger for neural networks.\n\n"
+                          "It is free software under the GNU GPL, version 3 or later, and comes with no warranty.")
+                           .arg(QApplication::applicationVersion()));
   });
-}
-
-QWidget* MainWindow::makeWelcome() {
-  auto* page = new QWidget;
-  page->setObjectName("welcome");
-  page->setBackgroundRole(QPalette::Base);
-  page->setAutoFillBackground(true);
-  auto* column = new QVBoxLayout(page);
-  column->setSpacing(10);
-  const auto add = [column](QWidget* widget) { column->addWidget(widget, 0, Qt::AlignHCenter); };
-
-  QLabel* logo = plainLabel();
-  logo->setPixmap(iconOf(Symbol::Logo).pixmap(56));
-  QLabel* title = heading(tr("Open a model to look inside it"));
-  QFont large = title->font();
-  large.setPointSizeF(large.pointSizeF() * 1.6);
-  title->setFont(large);
-  QLabel* command = plainLabel("python -m hookscope export google-bert/bert-base-uncased --out bert.pt2");
-  command->setFont(codeFont());
-  command->setTextInteractionFlags(Qt::TextSelectableByMouse);
-  auto* open = new QPushButton(iconOf(Symbol::Open), tr("Open…"));
-  auto* example = new QPushButton(tr("Open the example"));
-  example->setObjectName("welcome-example");
-  connect(open, &QPushButton::clicked, files_, &FileActions::browse);
-  connect(example, &QPushButton::clicked, files_, &FileActions::openExample);
-  auto* buttons = new QHBoxLayout;
-  buttons->addStretch();
-  buttons->addWidget(open);
-  buttons->addWidget(example);
-  buttons->addStretch();
-
-  column->addStretch(2);
-  add(logo);
-  add(title);
-  add(plainLabel(tr("Drop a model (%1) or a .hooks.toml session here.").arg(toQt(join(modelExtensions(), ", "))),
-                 Tone::Muted));
-  column->addLayout(buttons);
-  if (!files_->recentFiles().isEmpty()) {
-    column->addSpacing(12);
-    add(heading(tr("Recent")));
-  }
-  for (const QString& file : files_->recentFiles().mid(0, 5)) {
-    QToolButton* recent = textButton(plainCaption(QFileInfo(file).fileName()), "welcome-recent", plainTooltip(file));
-    connect(recent, &QToolButton::clicked, this, [this, file] { workspace_.open(file.toStdString()); });
-    add(recent);
-  }
-  column->addSpacing(24);
-  add(plainLabel(tr("To make a model file, call hookscope.export(model, path, args) in Python, or run"), Tone::Muted));
-  add(command);
-  column->addStretch(3);
-  return page;
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {

@@ -1,11 +1,10 @@
 #include "ui/shell/run_actions.h"
 
-#include <QComboBox>
-#include <QLabel>
 #include <QToolBar>
 #include <QToolButton>
 
 #include "ui/shell/actions.h"
+#include "ui/shell/precision_actions.h"
 #include "ui/widgets/form.h"
 
 namespace hookscope::ui {
@@ -18,7 +17,7 @@ RunActions::RunActions(Workspace& workspace, QMenu& menu, QToolBar& toolbar) : Q
   addRunning(menu, toolbar);
   addStepping(menu, toolbar);
   addBackward(menu, toolbar);
-  addPrecision(toolbar);
+  new PrecisionActions(workspace, menu, toolbar);
   menu.addSeparator();
   QAction* follows = addCommand(menu, "run-after-edits", tr("Run after each &edit"), {},
                                 [this](bool isOn) { workspace_.setRunsAfterEdits(isOn); });
@@ -90,51 +89,14 @@ void RunActions::addBackward(QMenu& menu, QToolBar& toolbar) {
   button->setPopupMode(QToolButton::MenuButtonPopup);
 }
 
-void RunActions::addPrecision(QToolBar& toolbar) {
-  policy_ = choiceBox("policy", {});
-  for (const Policy policy : {Policy::None, Policy::TorchCuda, Policy::TorchCpu, Policy::Paddle, Policy::CastAll}) {
-    policy_->addItem(toQt(nameOf(policy)), static_cast<int>(policy));
-  }
-  policy_->setToolTip(
-      tr("torch-cuda and torch-cpu follow torch.autocast, and paddle follows paddle.amp; cast-all is model.half()"));
-  dtype_ = choiceBox("dtype", {"float32", "float16", "bfloat16"});
-  QLabel* label = plainLabel(tr("Precision"), Tone::Muted);
-  label->setContentsMargins(2, 0, 4, 0);
-  precision_ = {toolbar.addSeparator(), toolbar.addWidget(label), toolbar.addWidget(policy_),
-                toolbar.addWidget(dtype_)};
-
-  connect(policy_, &QComboBox::activated, this, [this] {
-    workspace_.document().edit(tr("Change precision"), [&](Session& session) {
-      PrecisionSpec& precision = session.precision;
-      const auto policy = static_cast<Policy>(policy_->currentData().toInt());
-      if (precision.policy == Policy::None && policy == Policy::TorchCpu) precision.dtype = DType::BFloat16;
-      precision.policy = policy;
-    });
-  });
-  connect(dtype_, &QComboBox::textActivated, this, [this](const QString& text) {
-    workspace_.document().edit(tr("Change precision"), [&](Session& session) {
-      PrecisionSpec& precision = session.precision;
-      const DType dtype = *parseDType(text.toStdString());
-      if (dtype == DType::Float32) {
-        precision.policy = Policy::None;
-        return;
-      }
-      precision.dtype = dtype;
-      if (precision.policy != Policy::None) return;
-      const bool isPaddle = toQt(workspace_.model()->format).contains("paddle", Qt::CaseInsensitive);
-      precision.policy = isPaddle ? Policy::Paddle : Policy::TorchCuda;
-    });
-  });
-}
-
 void RunActions::refresh() {
   const bool isOpen = workspace_.hasRunnableModel();
   const bool isJob = workspace_.view().isJob();
   const RunController& runs = workspace_.runs();
   for (QAction* action : std::as_const(needingEngine_)) action->setEnabled(isOpen);
-  for (QAction* action : std::as_const(precision_)) action->setVisible(!isJob);
+
   for (QAction* action : {run_, stepOver_, stepInto_}) action->setEnabled(isOpen || runs.state() != State::Idle);
-  stepOver_->setText(isJob ? tr("Next s&tep") : tr("Step &over"));
+  stepOver_->setText(isJob ? tr("Ne&xt step") : tr("Step &over"));
   stepInto_->setText(isJob ? tr("Next &module") : tr("Step &into"));
   stepOver_->setToolTip(stepOver_->iconText() + " (F10)");
   stepInto_->setToolTip(stepInto_->iconText() + " (F11)");
@@ -142,16 +104,10 @@ void RunActions::refresh() {
   cancel_->setToolTip(cancel_->iconText() + " (Shift+F5)");
   // The toolbar's caption stays, so that its buttons do not move under the pointer.
   run_->setIconText(tr("Run"));
-  run_->setText(runs.isStepping() ? tr("Co&ntinue") : tr("&Run"));
+  run_->setText(runs.isStepping() ? tr("Con&tinue") : tr("&Run"));
   pause_->setEnabled(runs.state() == State::Running);
   cancel_->setEnabled(runs.state() != State::Idle || !workspace_.fileBeingOpened().empty());
   stepOut_->setEnabled(runs.isStepping() && !isJob);
-
-  const PrecisionSpec& precision = workspace_.session().precision;
-  policy_->setCurrentIndex(policy_->findData(static_cast<int>(precision.policy)));
-  dtype_->setCurrentText(toQt(nameOf(precision.policy == Policy::None ? DType::Float32 : precision.dtype)));
-  policy_->setEnabled(isOpen);
-  dtype_->setEnabled(isOpen);
 }
 
 }  // namespace hookscope::ui

@@ -5,13 +5,12 @@
 #include "ui/state/workspace.h"
 
 class QAction;
-class QComboBox;
 class QMenu;
 class QToolBar;
 
 namespace hookscope::ui {
 
-/// The commands that steer a run, and the choice of its precision.
+/// The commands that steer a run.
 class RunActions : public QObject {
   Q_OBJECT
 
@@ -25,7 +24,6 @@ class RunActions : public QObject {
   void addRunning(QMenu& menu, QToolBar& toolbar);
   void addStepping(QMenu& menu, QToolBar& toolbar);
   void addBackward(QMenu& menu, QToolBar& toolbar);
-  void addPrecision(QToolBar& toolbar);
   void refresh();
 
   Workspace& workspace_;
@@ -35,11 +33,8 @@ class RunActions : public QObject {
   QAction* stepOut_ = nullptr;
   QAction* stepOver_ = nullptr;
   QAction* stepInto_ = nullptr;
-  /// A job has a backward pass and a precision of its own, and cannot start again.
+  /// A job has a backward pass of its own, and cannot start again.
   QList<QAction*> needingEngine_;
-  QList<QAction*> precision_;
-  QComboBox* policy_ = nullptr;
-  QComboBox* dtype_ = nullptr;
 };
 
 }  // namespace hookscope::ui

@@ -25,9 +25,9 @@ constexpr std::array<Offer, 7> kOffers{{
     {Attachment::PreWithKwargs, "kwargs", "Pre hook with &kwargs", "Ctrl+2", "Alt+2"},
     {Attachment::Forward, "forward", "&Forward hook", "Ctrl+3", "Alt+3"},
     {Attachment::Gradient, "gradient", "&Gradient hook", "Ctrl+4", "Alt+4"},
-    {Attachment::StateDict, "state_dict", "&State-dict hook", "Ctrl+6", "Alt+6"},
+    {Attachment::StateDict, "state_dict", "&State-dict hook", "Ctrl+5", "Alt+5"},
+    {Attachment::Float32, "float32", "Keep in float&32", "Ctrl+6", "Alt+6"},
     {Attachment::Breakpoint, "breakpoint", "&Breakpoint", "F9", "Shift+F9"},
-    {Attachment::Float32, "float32", "Keep in float&32", "Ctrl+5", "Alt+5"},
 }};
 
 QIcon iconOfOffer(Attachment attachment) {

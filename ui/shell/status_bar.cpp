@@ -6,6 +6,7 @@
 #include "ui/models/job_text.h"
 #include "ui/models/notices.h"
 #include "ui/panels/paused_panel.h"
+#include "ui/state/naming.h"
 
 namespace hookscope::ui {
 namespace {
@@ -45,9 +46,6 @@ StatusBar::StatusBar(Workspace& workspace)
   for (QLabel* label : {activity_, mode_, agreement_}) label->setContentsMargins(6, 0, 6, 0);
   progress_->setTextVisible(false);
   progress_->setFixedSize(140, 6);
-  progress_->setStyleSheet(
-      "QProgressBar { background: palette(mid); border: none; border-radius: 3px; }"
-      "QProgressBar::chunk { background: palette(highlight); border-radius: 3px; }");
   addPermanentWidget(activity_, 1);
   addPermanentWidget(progress_);
   addPermanentWidget(mode_);
@@ -77,7 +75,7 @@ void StatusBar::showActivity(const QString& text, Tone tone, std::optional<doubl
 void StatusBar::refreshActivity() {
   const Trace* trace = workspace_.view().trace();
   if (const Path& file = workspace_.fileBeingOpened(); !file.empty()) {
-    showActivity(tr("Opening %1…").arg(toQt(file.filename().string())), Tone::Normal, kUnknown);
+    showActivity(tr("Opening %1…").arg(nameOfFile(file)), Tone::Normal, kUnknown);
   } else if (!trace) {
     showActivity({}, Tone::Muted);
   } else if (const auto& job = workspace_.view().job()) {

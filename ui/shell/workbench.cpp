@@ -1,5 +1,6 @@
 #include "ui/shell/workbench.h"
 
+#include <QScrollArea>
 #include <QSettings>
 #include <QTabWidget>
 #include <QVBoxLayout>
@@ -28,10 +29,24 @@
 namespace hookscope::ui {
 namespace {
 
+/// Room for the sentence that says how to attach a hook.
+constexpr int kEmptyHooksHeight = 116;
+
 bool repeatsCalls(const Graph& graph) {
   std::set<SiteId> called;
   return std::ranges::count(graph.nodes, Node::Kind::Loop, &Node::kind) > 0 ||
          !std::ranges::all_of(graph.calls, [&](const ModuleCall& call) { return called.insert(call.site).second; });
+}
+
+/// That is its list or plot. Null if nothing in it takes keys.
+QWidget* largestControlOf(QWidget& panel) {
+  QWidget* largest = nullptr;
+  const auto areaOf = [](const QWidget* widget) { return widget ? widget->width() * widget->height() : 0; };
+  for (QWidget* widget : panel.findChildren<QWidget*>() + QWidgetList{&panel}) {
+    const bool takesKeys = widget->isVisible() && widget->isEnabled() && (widget->focusPolicy() & Qt::TabFocus) != 0;
+    if (takesKeys && !qobject_cast<QScrollArea*>(widget) && areaOf(widget) > areaOf(largest)) largest = widget;
+  }
+  return largest;
 }
 
 }  // namespace
@@ -49,15 +64,14 @@ Workbench::Workbench(Workspace& workspace, QMenu& viewMenu)
     left->setCurrentWidget(tree);
     tree->focusSearch();
   });
-  viewMenu_.addSeparator();
   addPanel(*left, tree, "model-panel", tr("Model"));
   addPanel(*left, new SetupPanel(workspace_), "setup-panel", tr("Set-up"));
   addWidget(left);
   addWidget(makeMiddle());
   addWidget(makeRight());
   addNotes();
-  connect(&workspace_, &Workspace::opened, this, &Workbench::offerStepPanels);
-  connect(&workspace_, &Workspace::sessionChanged, this, &Workbench::offerStepPanels);
+  offerPanel("paused-panel", false);
+  connect(&workspace_, &Workspace::sessionChanged, this, &Workbench::offerPanels);
   for (QSplitter* splitter : {static_cast<QSplitter*>(this), middle_, right_}) splitter->setHandleWidth(1);
 
   const QList<QTabWidget*> groups{left, stage_, plots_};
@@ -78,8 +92,17 @@ Workbench::Workbench(Workspace& workspace, QMenu& viewMenu)
 
 void Workbench::addPanel(QTabWidget& tabs, QWidget* panel, const QString& name, const QString& title) {
   panel->setObjectName(name);
+  addMenuItem(name, title, tabs.widget(tabs.count() - 1));
   tabs.addTab(panel, title);
-  addCommand(viewMenu_, "show-" + name, title, {}, [this, name] { raisePanel(name); });
+}
+
+void Workbench::addMenuItem(const QString& name, const QString& title, const QWidget* neighbour) {
+  if (!neighbour) viewMenu_.addSeparator();
+  QAction* item = addCommand(viewMenu_, "show-" + name, title, {}, [this, name] { enterPanel(name); });
+  if (!neighbour) return;
+  const QList<QAction*> items = viewMenu_.actions();
+  QAction* next = items[items.indexOf(viewMenu_.findChild<QAction*>("show-" + neighbour->objectName())) + 1];
+  if (next != item) viewMenu_.insertAction(next, item);
 }
 
 void Workbench::addPanel(Area area, QWidget* panel, const QString& name, const QString& title) {
@@ -94,7 +117,9 @@ void Workbench::changeTab(const QString& name, const std::function<void(QTabWidg
 }
 
 void Workbench::offerPanel(const QString& name, bool isOffered) {
-  changeTab(name, [isOffered](QTabWidget& tabs, int index) { tabs.setTabVisible(index, isOffered); });
+  changeTab(name, [isOffered](QTabWidget& tabs, int index) {
+    if (tabs.isTabVisible(index) != isOffered) tabs.setTabVisible(index, isOffered);
+  });
   if (auto* action = viewMenu_.findChild<QAction*>("show-" + name)) action->setVisible(isOffered);
   // With nothing to show on the stage, the plots get its room.
   bool isStageUsed = false;
@@ -113,6 +138,13 @@ void Workbench::raisePanel(const QString& name) {
   changeTab(name, [](QTabWidget& tabs, int index) {
     if (tabs.isTabVisible(index)) tabs.setCurrentIndex(index);
   });
+}
+
+void Workbench::enterPanel(const QString& name) {
+  raisePanel(name);
+  auto& panel = *findChild<QWidget*>(name);
+  QWidget* control = panel.focusProxy() ? panel.focusProxy() : largestControlOf(panel);
+  if (control) control->setFocus(Qt::ShortcutFocusReason);
 }
 
 QWidget* Workbench::makeMiddle() {
@@ -154,6 +186,10 @@ QWidget* Workbench::makeFailureBanner() {
 }
 
 QWidget* Workbench::makeRight() {
+  auto* inspector = new InspectorPanel(workspace_.view());
+  inspector->setObjectName("inspector-panel");
+  addMenuItem(inspector->objectName(), tr("Inspector"), nullptr);
+
   auto* tabs = new QTabWidget;
   auto* hooks = new HooksPanel(workspace_);
   addPanel(*tabs, hooks, "hooks-panel", tr("Hooks"));
@@ -162,20 +198,29 @@ QWidget* Workbench::makeRight() {
   connect(tabs, &QTabWidget::currentChanged, buttons, [buttons](int tab) { buttons->setEnabled(tab == 0); });
   connect(&workspace_, &Workspace::hookAttached, tabs, [tabs] { tabs->setCurrentIndex(0); });
 
-  const int paused = tabs->addTab(new PausedPanel(workspace_), iconOf(Mark::Paused), tr("Paused call"));
-  tabs->setTabVisible(paused, false);
-  connect(&workspace_.runs(), &RunController::paused, tabs, [tabs, paused] {
-    tabs->setTabVisible(paused, true);
+  addPanel(*tabs, new PausedPanel(workspace_), "paused-panel", tr("Paused call"));
+  const int paused = tabs->count() - 1;
+  tabs->setTabIcon(paused, iconOf(Mark::Paused));
+  // Until there is something to edit, the inspector has the column.
+  const auto fit = [this, tabs, paused] {
+    const bool isEmpty = workspace_.session().hooks.empty() && !tabs->isTabVisible(paused);
+    tabs->setMaximumHeight(isEmpty ? kEmptyHooksHeight : QWIDGETSIZE_MAX);
+  };
+  connect(&workspace_, &Workspace::sessionChanged, tabs, fit);
+  connect(&workspace_.runs(), &RunController::paused, tabs, [this, tabs, paused, fit] {
+    offerPanel("paused-panel", true);
+    fit();
     // A breakpoint that is reached while a hook is being typed must not take the field away.
     const QWidget* focus = tabs->window()->focusWidget();
     if (!focus || !focus->inherits("QPlainTextEdit") || !tabs->isAncestorOf(focus)) tabs->setCurrentIndex(paused);
   });
-  connect(&workspace_.runs(), &RunController::stateChanged, tabs, [this, tabs, paused] {
-    if (workspace_.runs().isStepping()) return;
+  connect(&workspace_.runs(), &RunController::stateChanged, tabs, [this, tabs, paused, fit] {
+    if (workspace_.runs().isStepping() || !tabs->isTabVisible(paused)) return;
     tabs->setCurrentIndex(0);
-    tabs->setTabVisible(paused, false);
+    offerPanel("paused-panel", false);
+    fit();
   });
-  right_->addWidget(new InspectorPanel(workspace_.view()));
+  right_->addWidget(inspector);
   right_->addWidget(tabs);
   return right_;
 }
@@ -192,10 +237,15 @@ void Workbench::addNotes() {
   });
 }
 
-void Workbench::offerStepPanels() {
+void Workbench::offerPanels() {
   if (!workspace_.model()) return;
   const Session& session = workspace_.session();
   const bool isJob = workspace_.view().isJob();
+  const bool hadGraph = stage_->isTabVisible(0);
+  for (const char* name : {"graph-panel", "setup-panel", "weights-panel"}) {
+    offerPanel(name, workspace_.hasRunnableModel());
+  }
+  if (!hadGraph) raisePanel("graph-panel");
   // A job's own panel holds the plot of its steps.
   offerPanel("steps-panel", !isJob && (session.train || session.generate));
   offerPanel("iteration-panel", isJob || repeatsCalls(workspace_.model()->graph));

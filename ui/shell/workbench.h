@@ -17,7 +17,7 @@ class Workbench : public QSplitter {
   Q_OBJECT
 
  public:
-  /// Each panel that is in a tab gets an item in `viewMenu`.
+  /// Each panel gets an item in `viewMenu`.
   Workbench(Workspace& workspace, QMenu& viewMenu);
 
   /// `Stage` is the large area that holds the graph; `Plots` lies below it.
@@ -29,20 +29,24 @@ class Workbench : public QSplitter {
   void retitlePanel(const QString& name, const QString& title, const QIcon& icon = {});
   /// Brings the panel with this object name to the front.
   void raisePanel(const QString& name);
+  /// Also gives the keys to its list or plot.
+  void enterPanel(const QString& name);
   void resetSizes();
   void saveSizes(QSettings& settings) const;
   void restoreSizes(const QSettings& settings);
 
  private:
   void addPanel(QTabWidget& tabs, QWidget* panel, const QString& name, const QString& title);
+  /// After that of the panel `neighbour`, or else in a new group.
+  void addMenuItem(const QString& name, const QString& title, const QWidget* neighbour);
   /// Calls `change(tabs, index)` for the tab that holds this panel.
   void changeTab(const QString& name, const std::function<void(QTabWidget&, int)>& change);
   QWidget* makeMiddle();
   QWidget* makeRight();
   QWidget* makeFailureBanner();
   void addNotes();
-  /// Their tabs would crowd a small screen while they have nothing to show.
-  void offerStepPanels();
+  /// Tabs with nothing to show would crowd a small screen.
+  void offerPanels();
 
   Workspace& workspace_;
   QMenu& viewMenu_;

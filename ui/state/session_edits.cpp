@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/hooks/site_pattern.h"
+#include "ui/state/naming.h"
 #include "ui/state/session_check.h"
 
 namespace hookscope::ui {
@@ -18,14 +19,6 @@ bool isBreakpointAt(const HookSpec& hook, const std::string& at) {
 
 bool keepsFloat32At(const PrecisionOverride& item, const std::string& at) {
   return item.at == at && item.dtype == DType::Float32;
-}
-
-std::string unusedName(const Session& session, const std::string& stem) {
-  std::string name = stem;
-  for (int number = 2; std::ranges::find(session.hooks, name, &HookSpec::name) != session.hooks.end(); ++number) {
-    name = fmt::format("{}-{}", stem, number);
-  }
-  return name;
 }
 
 HookSpec hookFor(Attachment attachment, const Site& site) {
@@ -99,7 +92,7 @@ void attach(Session& session, const Graph& graph, Attachment attachment, const S
     return;
   }
   HookSpec hook = hookFor(attachment, site);
-  hook.name = unusedName(session, hook.name);
+  hook.name = unusedHookName(session, hook.name);
   hook.at = at;
   session.hooks.push_back(std::move(hook));
   if (attachment == Attachment::Gradient && !session.backward) session.backward = {.loss = defaultLoss(graph)};

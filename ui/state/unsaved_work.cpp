@@ -7,6 +7,7 @@
 #include "core/session/bundle_file.h"
 #include "core/session/session_file.h"
 #include "core/session/session_source.h"
+#include "ui/state/naming.h"
 #include "ui/state/session_check.h"
 
 namespace hookscope::ui {
@@ -20,14 +21,24 @@ Path baseOf(const Session& session) {
   return bundle ? bundle->sessionFile() : "/unsaved.hooks.toml";
 }
 
+QJsonObject recordIn(const QString& path) {
+  QFile file(path);
+  return file.open(QIODevice::ReadOnly) ? QJsonDocument::fromJson(file.readAll()).object() : QJsonObject();
+}
+
 }  // namespace
 
 UnsavedWork UnsavedWork::of(const Session& session) {
   const UnpackedBundle* bundle = bundleOf(session);
-  const Path& own = session.file.empty() ? session.model : session.file;
+  if (bundle && session.file != bundle->file()) {
+    // It has been saved with copies of the bundle's files, and the bundle may go.
+    Session saved = bundle->copyOut(session, session.file);
+    saved.source.reset();
+    return of(saved);
+  }
   return {.origin = bundle                  ? bundle->file()
                     : session.model.empty() ? Path()
-                                            : own,
+                                            : fileOf(session),
           .model = bundle && bundle->covers(session.model) ? Path() : session.model,
           .text = formatSession(session, baseOf(session)),
           .time = QDateTime::currentDateTime()};
@@ -57,10 +68,14 @@ std::unique_ptr<RecoverySlot> RecoverySlot::takeAbandoned(const QDir& folder) {
   return nullptr;
 }
 
+bool RecoverySlot::holdsNewerWork(const QDir& folder) {
+  return std::ranges::any_of(folder.entryInfoList({"*.json"}, QDir::Files), [](const QFileInfo& file) {
+    return recordIn(file.filePath())["format"].toInt() > kFormat && RecoverySlot(file.filePath()).lock_.tryLock();
+  });
+}
+
 std::optional<UnsavedWork> RecoverySlot::read() const {
-  QFile file(file_);
-  if (!file.open(QIODevice::ReadOnly)) return std::nullopt;
-  const QJsonObject record = QJsonDocument::fromJson(file.readAll()).object();
+  const QJsonObject record = recordIn(file_);
   if (record["format"].toInt() != kFormat) return std::nullopt;
   const auto text = [&](const char* key) { return record[key].toString().toStdString(); };
   return UnsavedWork{text("origin"), text("model"), text("session"),

@@ -30,6 +30,8 @@ class RecoverySlot {
   explicit RecoverySlot(const QDir& folder);
   /// The newest with work in it that no window holds, or null.
   static std::unique_ptr<RecoverySlot> takeAbandoned(const QDir& folder);
+  /// Some of the work there is in a format that this version cannot read, and leaves alone.
+  static bool holdsNewerWork(const QDir& folder);
 
   /// Empty if there is none, or a newer Hookscope wrote it.
   std::optional<UnsavedWork> read() const;

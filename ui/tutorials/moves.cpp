@@ -14,6 +14,7 @@
 #include "core/engine/state_dict.h"
 #include "core/hooks/site_pattern.h"
 #include "core/live/snapshot.h"
+#include "ui/shell/workbench.h"
 #include "ui/state/diagnosis_job.h"
 #include "ui/theme/format.h"
 #include "ui/tutorials/reach.h"
@@ -51,7 +52,7 @@ Pointer raisePanel(const Stage& stage, const Move& move) {
     }
     throw error("there is no panel \"{}\" here", move.target).withHint(suggestion(move.target, names));
   }
-  command->trigger();
+  stage.window.findChild<Workbench*>()->raisePanel(toQt(move.target));
   return pointAt(stage.window, controlNamed(stage.window, toQt(move.target)));
 }
 

@@ -25,13 +25,13 @@ QString rewrite(const std::string& caption, const Text& asText, const Code& asCo
   return result;
 }
 
+}  // namespace
+
 std::string pictureOf(QWidget& window) {
   QBuffer picture;
   window.grab().save(&picture, "PNG");
   return picture.data().toStdString();
 }
-
-}  // namespace
 
 QString captionAsMarkdown(const std::string& caption) {
   static const QRegularExpression markup(R"(([\\`*_\[\]<>&#|~$]))");

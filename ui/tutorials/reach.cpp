@@ -91,7 +91,7 @@ QString ownText(const QWidget& widget) {
 bool isCommandInReach(std::string_view name) {
   static const QRegularExpression inReach = anyOf(
       "undo|redo|find|attach-(all-)?(pre|kwargs|forward|gradient|state_dict|breakpoint|float32)|hook-(up|down|remove)|"
-      "run|restart|pause|cancel|step-(over|into|out|backward)|backward|run-after-edits|"
+      "run|restart|pause|cancel|step-(over|into|out|backward)|backward|run-after-edits|precision-.+|edit-hook|"
       "diagnose|cancel-diagnosis|apply-fixes|compare|sweep");
   return inReach.match(toQt(name)).hasMatch();
 }

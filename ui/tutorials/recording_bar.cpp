@@ -2,7 +2,6 @@
 
 #include <QBoxLayout>
 #include <QEvent>
-#include <QFileDialog>
 #include <QLineEdit>
 #include <QMainWindow>
 #include <QMessageBox>
@@ -11,9 +10,12 @@
 
 #include "core/base/text.h"
 #include "core/session/session_file.h"
+#include "ui/shell/waiting.h"
+#include "ui/state/naming.h"
 #include "ui/tutorials/reach.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/form.h"
+#include "ui/widgets/saving.h"
 
 namespace hookscope::ui {
 
@@ -113,12 +115,8 @@ void RecordingBar::save() {
     addStep();
     if (tutorial_.steps.size() == before) return;
   }
-  QFileDialog dialog(&window_, tr("Save the tutorial"), QDir::home().filePath("tutorial.toml"),
-                     tr("Tutorials (*.toml)"));
-  dialog.setAcceptMode(QFileDialog::AcceptSave);
-  dialog.setDefaultSuffix("toml");
-  if (dialog.exec() != QDialog::Accepted) return;
-  const Path file = dialog.selectedFiles().first().toStdString();
+  const Path file = askWhereToSave(window_, "tutorial", "toml");
+  if (file.empty()) return;
   if (const auto cause = errorOf([&] { write(file); })) return warn(tr("Not saved: %1").arg(describe(*cause)));
   emit saved(file);
   deleteLater();
@@ -128,12 +126,8 @@ void RecordingBar::write(const Path& file) {
   Path start = recording_;
   if (start.empty()) {
     // The dialog asked only about the tutorial's own name, so no session is replaced.
-    const std::string stem = file.stem().string() + "-start";
-    start = file.parent_path() / (stem + ".hooks.toml");
-    std::error_code ignored;
-    for (int number = 2; exists(start, ignored); ++number) {
-      start.replace_filename(fmt::format("{}-{}.hooks.toml", stem, number));
-    }
+    start = unusedSessionFile(file.parent_path(), file.stem().string() + "-start");
+    copyBundledFiles(start_, start);
     saveSession(start_, start);
   }
   const QString title = title_->text().trimmed();

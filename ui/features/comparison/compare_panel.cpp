@@ -13,6 +13,7 @@
 #include "core/hooks/other_run.h"
 #include "ui/features/comparison/error_panel.h"
 #include "ui/features/comparison/pair_view.h"
+#include "ui/state/naming.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/form.h"
@@ -83,10 +84,10 @@ void ComparePanel::pick(int item) {
     workspace_.document().edit(tr("Compare with nothing"), [](Session& session) { session.other.clear(); });
   if (item < kBrowseItem) return comparer_.choose(static_cast<Other>(item));
   const QString patterns = "*.toml *" + toQt(join(modelExtensions(), " *"));
-  const Session& session = workspace_.session();
-  const QString file = QFileDialog::getOpenFileName(
-      this, tr("Compare with"), toQt((session.file.empty() ? session.model : session.file).parent_path().string()),
-      tr("Models and sessions (%1);;All files (*)").arg(patterns));
+
+  const QString file =
+      QFileDialog::getOpenFileName(this, tr("Compare with"), toQt(fileOf(workspace_.session()).parent_path().string()),
+                                   tr("Models and sessions (%1);;All files (*)").arg(patterns));
   if (file.isEmpty()) return showChoice();
   comparer_.choose(Other::File, file.toStdString());
 }

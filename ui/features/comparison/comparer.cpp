@@ -8,6 +8,9 @@
 #include "core/engine/other_session.h"
 #include "core/engine/shared_inputs.h"
 #include "core/session/session_file.h"
+#include "ui/shell/waiting.h"
+#include "ui/state/discard.h"
+#include "ui/state/naming.h"
 #include "ui/theme/format.h"
 
 namespace hookscope::ui {
@@ -17,11 +20,10 @@ using compare::ComparedTensor;
 
 /// Beside the session, so that the two move together; else among the application's data. No file is replaced.
 Path saveAsOtherRun(const Session& other, const Session& own, const std::string& role) {
-  const std::string name = (own.file.empty() ? own.model : own.file).filename().string();
+  const std::string name = fileOf(own).filename().string();
   const auto saveIn = [&](const Path& folder) {
-    const std::string stem = name.substr(0, name.find('.')) + "-" + role;
-    Path file = folder / (stem + ".hooks.toml");
-    for (int number = 2; exists(file); ++number) file = folder / fmt::format("{}-{}.hooks.toml", stem, number);
+    Path file = unusedSessionFile(folder, name.substr(0, name.find('.')) + "-" + role);
+    copyBundledFiles(other, file);
     saveSession(other, file);
     return file;
   };
@@ -72,7 +74,7 @@ void Comparer::choose(Other other, const Path& file) {
 }
 
 QString Comparer::otherName() const {
-  if (other_ == Other::File) return toQt(file_.filename().string());
+  if (other_ == Other::File) return nameOfFile(file_);
   return other_ == Other::Float32 ? "float32" : (other_ == Other::Baseline ? tr("Baseline") : tr("Without hooks"));
 }
 
@@ -126,7 +128,7 @@ void Comparer::cancel() {
 
 void Comparer::finish(std::shared_ptr<const compare::Comparison> result, const QString& failure) {
   isBusy_ = false;
-  result_ = std::move(result);
+  auto old = std::exchange(result_, std::move(result));
   failure_ = failure;
   selected_.reset();
   if (!result_ || !result_->hasGradients) phase_ = Phase::Forward;
@@ -134,6 +136,7 @@ void Comparer::finish(std::shared_ptr<const compare::Comparison> result, const Q
   const bool showsFirst = first && std::exchange(showsDivergenceNext_, false);
   if (showsFirst) phase_ = first->phase;
   emit changed();
+  if (old) discard(std::move(old));
   if (showsFirst) return select(first->tensor);
   followSelection();
 }
@@ -188,14 +191,12 @@ Path Comparer::patchSelected() {
     return row.spots[kOwn].site == spot.site && row.spots[kOwn].call != spot.call;
   });
   const bool isForward = phase_ == Phase::Forward;
-  HookSpec hook{.name = "patch",
-                .kind = isForward ? HookKind::Forward : HookKind::Gradient,
-                .at = result_->models[kOwn]->sites()[spot.site].label(),
-                .when = isRepeated ? fmt::format("call == {}", spot.call) : "",
-                .edit = isForward ? "output = other" : "grad = other"};
   const Session& own = workspace_.session();
-  for (int number = 2; std::ranges::count(own.hooks, hook.name, &HookSpec::name) > 0; ++number)
-    hook.name = fmt::format("patch-{}", number);
+  const HookSpec hook{.name = unusedHookName(own, "patch"),
+                      .kind = isForward ? HookKind::Forward : HookKind::Gradient,
+                      .at = result_->models[kOwn]->sites()[spot.site].label(),
+                      .when = isRepeated ? fmt::format("call == {}", spot.call) : "",
+                      .edit = isForward ? "output = other" : "grad = other"};
 
   Path saved;
   if (other_ != Other::File) {

@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
-#include <QCoreApplication>
 #include <QDir>
 #include <QRegularExpression>
 #include <QUuid>
 #include <csignal>
+
+#include "core/base/files.h"
+#include "ui/state/session_check.h"
 
 namespace hookscope::ui {
 namespace {
@@ -16,6 +18,16 @@ constexpr qsizetype kLongestLog = 200'000;
 QString quoted(QString word) {
   static const QRegularExpression plain(R"(\A[\w@%+=:,./-]+\z)");
   return plain.match(word).hasMatch() ? word : "'" + word.replace("'", R"('\'')") + "'";
+}
+
+/// The one that holds the `hookscope` package, installed or in a checkout. Empty if there is none.
+QString helperFolder() {
+  for (const char* place : {"python", "../app/python"}) {
+    Path folder;
+    if (!errorOf([&] { folder = bundledFile(place); }))
+      return QString::fromStdString(folder.lexically_normal().string());
+  }
+  return {};
 }
 
 }  // namespace
@@ -28,17 +40,6 @@ QString Command::shown() const {
 
 Command helperCommand(const QString& python, const QStringList& arguments) {
   return {python, QStringList{"-m", "hookscope"} + arguments};
-}
-
-QString helperFolder() {
-  QDir folder(QCoreApplication::applicationDirPath());
-  const auto holdsPackage = [&](const QString& place) { return folder.exists(place + "/hookscope/__main__.py"); };
-  if (const QString installed = "../share/hookscope/python"; holdsPackage(installed))
-    return QDir::cleanPath(folder.filePath(installed));
-  while (folder.cdUp()) {
-    if (holdsPackage("app/python")) return folder.filePath("app/python");
-  }
-  return {};
 }
 
 QString absolutePath(const QString& typed) {

@@ -19,8 +19,7 @@ struct Command {
 
 /// `python -m hookscope ARGUMENTS`
 Command helperCommand(const QString& python, const QStringList& arguments);
-/// The folder that holds the `hookscope` package, installed or in a checkout. Empty if there is none.
-QString helperFolder();
+
 /// With `~` spelled out, and links left as they are: a virtual environment's Python is one.
 QString absolutePath(const QString& typed);
 

@@ -123,7 +123,7 @@ class ExportAgain : public QObject {
       const SiteId selected = workspace_.view().selection().site;
       open({toQt(sites[selected == kNoSite ? kRootSite : moduleOf(sites, selected)].name), {}, {}});
     });
-    shell.fileMenu.insertAction(shell.fileMenuEnd, action_);
+    shell.fileMenu.insertAction(shell.sourcesEnd, action_);
     action_->setEnabled(false);
     connect(&workspace_, &Workspace::opened, this, [this] {
       origin_.reset();

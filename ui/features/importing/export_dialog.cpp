@@ -29,7 +29,10 @@ QPlainTextEdit* codeView(const QString& name, int lines) {
   view->setFont(codeFont());
   view->setTabChangesFocus(true);
   view->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
-  view->setFixedHeight(view->fontMetrics().lineSpacing() * lines + 16);
+  // It can give up a line, since a form with wrapped text in it asks for a little less room than it takes.
+  const int line = view->fontMetrics().lineSpacing();
+  view->setMaximumHeight(line * lines + 16);
+  view->setMinimumHeight(view->maximumHeight() - line);
   return view;
 }
 
