@@ -19,6 +19,7 @@ class MainWindow : public QMainWindow {
   /// Without `settings` nothing is remembered.
   MainWindow(Workspace& workspace, QSettings* settings);
 
+  /// For a start without a file. Someone who has opened nothing yet is also told where to go from there.
   void openExample();
 
  protected:
@@ -30,7 +31,6 @@ class MainWindow : public QMainWindow {
   void fillEditMenu(QMenu& menu, QToolBar& toolbar);
   void fillViewMenu(QMenu& menu);
   void fillHelpMenu(QMenu& menu);
-  QWidget* makeWelcome();
 
   Workspace& workspace_;
   QSettings* settings_;
