@@ -64,6 +64,14 @@ TEST_F(HugeModel, ThousandsOfSiblingsFoldIntoNestedGroups) {
   EXPECT_THAT(labelsAround(Outline(state.model()), site("op:n123")), ElementsAre());
 }
 
+TEST_F(HugeModel, ThePanelsTakeAnOutlineThatWasMadeAhead) {
+  const auto model = chainOf(10, false);
+  const auto ahead = Outline::of(model);
+  state.setModel(model);
+  EXPECT_EQ(Overview::of(state).outline(), ahead);
+  EXPECT_NE(Outline::of(chainOf(10, false)), ahead);
+}
+
 TEST_F(HugeModel, TheGraphOpensOnlyTheGroupsAroundTheSelection) {
   show<GraphPanel>();
   state.setModel(chainOf(3456, false));

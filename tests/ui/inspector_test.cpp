@@ -6,6 +6,7 @@
 #include <QTableView>
 #include <QTest>
 #include <QTextDocument>
+#include <QToolTip>
 #include <QTreeView>
 #include <cmath>
 #include <numeric>
@@ -109,6 +110,31 @@ TEST_F(Inspector, TheHeatMapNeverLosesALoneNan) {
   ASSERT_EQ(map.heat().odd.size(), 1);
   QTest::mouseClick(&map, Qt::LeftButton, {}, {8 + (map.width() - 16) * 11 / 16, 2 + map.heat().odd[0].pixel.y()});
   EXPECT_EQ(table.currentIndex(), table.model()->index(1234, 5));
+}
+
+TEST_F(Inspector, TheKeysWalkTheHeatMapToACell) {
+  inspect({recordOf({0, 1, 2, 3, 4, 5}, {2, 3})});
+  click("Heat map");
+  auto& map = find<HeatMap>();
+  for (const Qt::Key key : {Qt::Key_Right, Qt::Key_Right, Qt::Key_Down, Qt::Key_Down}) QTest::keyClick(&map, key);
+  EXPECT_THAT(QToolTip::text().toStdString(), HasSubstr("[1, 1] = 4"));
+  QTest::keyClick(&map, Qt::Key_Return);
+  EXPECT_EQ(table.currentIndex(), table.model()->index(1, 1));
+  QToolTip::hideText();
+}
+
+TEST_F(Inspector, NamesTheModelsPositionalInputs) {
+  open("resources/examples/vanishing-gradient.pt2");
+  run();
+  state.select({kRootSite});
+  EXPECT_THAT(labels(), ElementsAre("args[0]  series", "args[1]  target", "output"));
+}
+
+TEST_F(Inspector, ShowsAConstantInFull) {
+  run();
+  state.select({site("op:softmax")});
+  clickRow(list, list.model()->index(1, 0));
+  EXPECT_THAT(note(), HasSubstr(" = -1"));
 }
 
 TEST_F(Inspector, ShowsAnEditBeforeAfterAndAsADifference) {

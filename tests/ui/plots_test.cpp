@@ -1,6 +1,9 @@
 #include <QAbstractItemModelTester>
+#include <QAction>
+#include <QApplication>
 #include <QComboBox>
 #include <QHeaderView>
+#include <QLabel>
 #include <QLineEdit>
 #include <QScrollBar>
 #include <QTest>
@@ -100,6 +103,30 @@ TEST_F(Plots, AClickSelectsALayerAndArrowsStepOn) {
   pressMenuKey(chart);
   rightClick(chart, chart.pixelOf(0));
   EXPECT_THAT(menusRequested, ElementsAre(site("norm"), site("embedding")));
+}
+
+TEST_F(Plots, TheKeysReadValuesAndKeepTheSelectionInAZoomedView) {
+  Chart& chart = showByBlocks<RangePanel>();
+  run();
+  state.select({site("embedding")});
+  for (int i = 0; i < 3; ++i) QTest::keyClick(&chart, Qt::Key_Plus);
+  ASSERT_FALSE(chart.visibleX().contains(5));
+  for (int i = 0; i < 5; ++i) QTest::keyClick(&chart, Qt::Key_Right);
+  EXPECT_EQ(selected(), "head");
+  EXPECT_TRUE(chart.visibleX().contains(5));
+  EXPECT_THAT(QToolTip::text().toStdString(), HasSubstr("head"));
+  QTest::keyClick(&chart, Qt::Key_Left, Qt::ShiftModifier);
+  EXPECT_FALSE(chart.visibleX().contains(5));
+  QToolTip::hideText();
+}
+
+TEST_F(Plots, ARightClickThatMeansNoSiteOffersToSave) {
+  Chart& chart = show<StepsPanel>().chart();
+  run(kTraining);
+  rightClick(chart, chart.pixelOf(1));
+  ASSERT_NE(QApplication::activePopupWidget(), nullptr);
+  EXPECT_EQ(QApplication::activePopupWidget()->actions().at(0)->objectName(), "save-png");
+  QApplication::activePopupWidget()->close();
 }
 
 TEST_F(Plots, RangeMarksTheBlockThatOverflowsAndTheNansAfterIt) {
@@ -230,6 +257,19 @@ TEST_F(CastTable, FiltersByWordsAndBySelection) {
   EXPECT_EQ(table.model()->rowCount(), 1);
   QTest::keyClicks(&find<QLineEdit>(), "x");
   EXPECT_THAT(note(), HasSubstr("No cast passes"));
+}
+
+TEST_F(CastTable, LeavesRoomForTheReasonAndTellsAllOfTheChosenCast) {
+  widget.resize(650, 300);
+  run(kHalfPrecision);
+  EXPECT_TRUE(table.isColumnHidden(CastModel::PassColumn));
+  EXPECT_EQ(table.horizontalScrollBar()->maximum(), 0);
+  state.select({site("head")});
+  QTest::keyClick(&table, Qt::Key_Down);
+  const QString reason = table.currentIndex().siblingAtColumn(CastModel::ReasonColumn).data().toString();
+  EXPECT_GT(table.columnWidth(CastModel::ReasonColumn), table.fontMetrics().horizontalAdvance(reason) + 8);
+  EXPECT_THAT(find<QLabel>("castStory").text().toStdString(),
+              HasSubstr(" in head\nhead.weight: f32 → f16, " + reason.toStdString()));
 }
 
 TEST_F(CastTable, KeepsItsPlaceWhenTheModelRunsAgain) {

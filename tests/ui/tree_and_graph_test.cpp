@@ -8,6 +8,7 @@
 
 #include "tests/ui/panel_fixture.h"
 #include "ui/models/site_tree_model.h"
+#include "ui/models/value_text.h"
 #include "ui/panels/graph_panel.h"
 #include "ui/panels/model_tree_panel.h"
 #include "ui/widgets/graph_view.h"
@@ -115,6 +116,59 @@ TEST_F(ModelTree, MarksAnUnknownOpBeforeAnyRun) {
   EXPECT_EQ(overview.trouble(kRootSite, true).mark, Mark::Unknown);
 }
 
+TEST_F(ModelTree, SizeArithmeticFoldsIntoOneLastRow) {
+  open("resources/examples/tiny-bert.pt2");
+  const QModelIndex root = rows.index(0, 0);
+  for (int row = 0; row < rows.rowCount(root); ++row) {
+    EXPECT_THAT(rows.index(row, 0, root).data().toString().toStdString(), Not(HasSubstr("sym_size")));
+  }
+  widget.focusSearch();
+  QTest::keyClicks(widget.focusWidget(), "sym_size_int_9");
+  QTest::keyClick(widget.focusWidget(), Qt::Key_Return);
+  EXPECT_EQ(selected(), "op:sym_size_int_9");
+  QTest::keyClick(&tree, Qt::Key_Escape);
+  EXPECT_EQ(tree.currentIndex().parent(), rows.index(rows.rowCount(rows.index(0, 0)) - 1, 0, rows.index(0, 0)));
+}
+
+TEST_F(ModelTree, AnOpNamedAfterItsOutputAlsoShowsItsType) {
+  open("resources/examples/vanishing-gradient.pt2");
+  EXPECT_EQ(overview.outline()->gloss(site("op:getitem")), "unbind");
+  EXPECT_EQ(overview.outline()->gloss(site("op:mse_loss")), "");
+}
+
+TEST_F(ModelTree, AnOnnxOpIsListedWithoutThePathOfItsModules) {
+  open("tests/fixtures/onnx/files/tower-legacy.onnx");
+  const SiteTree& sites = state.model()->sites();
+  const auto op = std::ranges::find_if(sites, [](const Site& one) { return one.name.ends_with("/Softmax"); });
+  ASSERT_NE(op, sites.end());
+  EXPECT_EQ(cell(op->label(), SiteTreeModel::NameColumn), "Softmax");
+}
+
+TEST_F(ModelTree, AGradientsMarkIsNotThatOfAValue) {
+  const auto rowAfter = [&](const EventPtr& event) {
+    state.beginRun({});
+    state.addEvents({event});
+    return tree.viewport()->grab(tree.visualRect(rows.indexOf(site("value:temperature")))).toImage();
+  };
+  const auto redPixelsIn = [](const QImage& row) {
+    int count = 0;
+    for (int i = 0; i < row.width() * row.height(); ++i) {
+      const QColor pixel = row.pixelColor(i % row.width(), i / row.width());
+      count += pixel.red() > std::max(pixel.green(), pixel.blue()) + 80;
+    }
+    return count;
+  };
+  const Place place{.site = site("value:temperature")};
+  const int mark = redPixelsIn(rowAfter(eventOf(CallEvent{.place = place, .output = Record::of(recordOf({NAN}, {}))})));
+  EXPECT_GT(mark, 0);
+  EXPECT_GT(redPixelsIn(rowAfter(eventOf(GradientEvent{.place = place, .gradient = recordOf({NAN}, {})}))), mark + 20);
+}
+
+TEST(DeclaredShape, KeepsNamesThatAUserKnowsAndElseGivesTheSizeAtExport) {
+  const Value value{.shape = {{{2, "batch"}, {13, "s43"}, {-1, "unk__7"}, {8}}}};
+  EXPECT_EQ(declaredShapeText(value).toStdString(), "batch×13×?×8");
+}
+
 TEST(Health, AnInfinityAlarmsFromWhereItIsMade) {
   const Record finite = Record::of(recordOf({1, 100}, {2}));
   const Record infinite = Record::of(recordOf({3, INFINITY}, {2}));
@@ -129,6 +183,15 @@ TEST(Health, AnInfinityAlarmsFromWhereItIsMade) {
             Mark::NearLimit);
   EXPECT_EQ(judge.judge(call(finite, Record::of(recordOf({0, -65504}, {2}, DType::Float16))), SiteKind::Op).mark,
             Mark::None);
+}
+
+TEST(Health, AnInfinityBesideValuesNearTheLimitAlarmsWhoeverMadeIt) {
+  const auto markOfModuleThatGives = [](double other) {
+    const CallEvent call{.place = {.site = 1}, .output = Record::of(recordOf({other, INFINITY}, {2}, DType::Float16))};
+    return CallJudge().judge(call, SiteKind::Module).mark;
+  };
+  EXPECT_EQ(markOfModuleThatGives(60000), Mark::Infinity);
+  EXPECT_EQ(markOfModuleThatGives(3), Mark::None);
 }
 
 TEST(Health, AMaskBesideItDoesNotExcuseAnotherCastsOverflow) {
@@ -202,6 +265,50 @@ TEST_F(GraphPicture, ZoomsAroundTheMousePansAndHoldsStillThroughARun) {
   EXPECT_NEAR(view.rectOf(site("blocks.1")).center().x(), mouse.x() + 40, 1);
   click("graphFit");
   EXPECT_TRUE(QRectF(view.rect()).contains(view.rectOf(site("value:digits")) | view.rectOf(site("head"))));
+}
+
+TEST_F(GraphPicture, AModuleThatIsCalledTwentyTimesIsDrawnOnce) {
+  open("resources/examples/vanishing-gradient.pt2");
+  state.select({site("cell.keep_gate")});
+  settle();
+  const Outline& outline = *Overview::of(state).outline();
+  std::vector<std::string> parts;
+  for (const ItemId part : outline[site("cell")].children) parts.push_back(outline[part].label.toStdString());
+  EXPECT_THAT(parts, ElementsAre("cat ×20", "candidate", "tanh ×20", "keep_gate", "sigmoid ×20", "lerp ×20"));
+  std::vector<std::string> upwards;
+  for (const Diagram::Edge& edge : view.diagram().edges) {
+    if (edge.path.currentPosition().y() >= edge.path.elementAt(0).y) continue;
+    upwards.push_back((outline.title(edge.from) + " to " + outline.title(edge.to)).toStdString());
+  }
+  EXPECT_THAT(upwards, ElementsAre("lerp ×20 to cat ×20"));
+
+  state.select({site("op:tanh_7")});
+  settle();
+  EXPECT_TRUE(QRectF(view.rect()).contains(view.rectOf(site("op:tanh_7"))));
+}
+
+TEST_F(GraphPicture, PanningByMouseAndKeysLeavesThePictureThatAFreshDrawingGives) {
+  run(kHalfPrecision);
+  turnWheel(view, view.rect().center(), 5);
+  settle();
+  const QPointF start = view.rectOf(site("head")).center();
+  QTest::mousePress(&view, Qt::LeftButton, {}, {5, 5});
+  for (const QPoint& to : {QPoint(30, 90), QPoint(12, 150), QPoint(75, 45)}) {
+    QTest::mouseMove(&view, to);
+    settle();
+  }
+  QTest::mouseRelease(&view, Qt::LeftButton, {}, {75, 45});
+  QTest::keyClick(&view, Qt::Key_Down, Qt::ShiftModifier);
+  EXPECT_EQ(view.rectOf(site("head")).center() - start, QPointF(70, 40 - 60));
+  const QImage panned = view.grab().toImage();
+  view.zoomBy(1);
+  const QImage fresh = view.grab().toImage();
+  int differing = 0;
+  for (int i = 0; i < fresh.width() * fresh.height(); ++i) {
+    const QPoint at(i % fresh.width(), i / fresh.width());
+    differing += std::abs(qGray(panned.pixel(at)) - qGray(fresh.pixel(at))) > 48;  // Less is antialiasing.
+  }
+  EXPECT_EQ(differing, 0);
 }
 
 TEST_F(GraphPicture, MarksTheCastOfAnActivationOnItsEdge) {

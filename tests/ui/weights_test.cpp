@@ -1,4 +1,5 @@
 #include <QApplication>
+#include <QHeaderView>
 #include <QListWidget>
 #include <QMenu>
 #include <QTest>
@@ -94,6 +95,18 @@ TEST_F(WeightsAndTraining, AStateDictHookChangesWhatIsSavedButNotTheRealParamete
   EXPECT_FALSE(has(hooked, "head.weight"));
   EXPECT_TRUE(has(real, "head.weight"));
   EXPECT_EQ(hooked.size() + 2, real.size());
+}
+
+TEST_F(WeightsAndTraining, TheTableFitsASmallScreenEvenWithRenamedKeys) {
+  window->resize(1366, 768);
+  attach("head", "state_dict");
+  type("hook-edit", "key = 'model.' + key");
+  pick("save_dtype", "Save as float16");
+  waitFor([&] { return cell("head.weight", WeightModel::Saved) == "f16"; });
+  const auto& table = find<QTreeView>("weights-table");
+  EXPECT_FALSE(table.isColumnHidden(WeightModel::Key));
+  EXPECT_FALSE(table.isColumnHidden(WeightModel::Saved));
+  EXPECT_LE(table.header()->length(), table.viewport()->width());
 }
 
 TEST_F(WeightsAndTraining, TrainingIsSetUpInTheWindowAndMovesTheWeights) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/live/snapshot.h"
 #include "ui/models/overview.h"
+#include "ui/models/value_text.h"
 #include "ui/theme/format.h"
 
 namespace hookscope::ui {
@@ -24,16 +26,6 @@ bool holdsTensor(const Record& record) {
   return record.isLeaf() || std::any_of(record.items.begin(), record.items.end(), holdsTensor);
 }
 
-QString constantText(const Record& record) {
-  if (record.isConstant()) return toQt(toString(record.constant));
-  const bool isDict = record.kind == TreeKind::Dict;
-  QStringList items;
-  for (size_t i = 0; i < record.items.size(); ++i) {
-    items << (isDict ? "'" + toQt(record.keys[i]) + "': " : QString()) + constantText(record.items[i]);
-  }
-  return (isDict ? "{" : "[") + items.join(", ") + (isDict ? "}" : "]");
-}
-
 void addItems(Entries& entries, const Record& record, const QString& label, HookKind keptBy);
 
 void add(Entries& entries, const Record& record, const QString& label, const QString& note, HookKind keptBy) {
@@ -50,7 +42,7 @@ void addItems(Entries& entries, const Record& record, const QString& label, Hook
   for (size_t i = 0; i < record.items.size(); ++i) {
     const QString key = i < record.keys.size() ? toQt(record.keys[i]) : QString();
     const bool isDict = record.kind == TreeKind::Dict;
-    add(entries, record.items[i], label + '[' + (isDict ? "'" + key + "'" : QString::number(i)) + ']',
+    add(entries, record.items[i], label + (isDict ? subscript(record.keys[i]) : QString("[%1]").arg(i)),
         isDict ? QString() : key, keptBy);
   }
 }
@@ -126,6 +118,13 @@ void addKeptGradient(Entries& entries, const Trace& trace, const Site& site) {
   }
 }
 
+/// Where the model takes its inputs plainly by position, each is called what a session calls it.
+void nameInputs(Entries& entries, const Graph& graph, const CallEvent& call) {
+  const std::vector<Record>& args = call.args.items;
+  if (args.size() != graph.main.inputs.size() || !std::ranges::all_of(args, &Record::isLeaf)) return;
+  for (size_t i = 0; i < args.size(); ++i) entries[i].note = toQt(graph.values[graph.main.inputs[i]].name);
+}
+
 bool isComputed(const Outline& outline, SiteId site) {
   return outline.is(site, SiteKind::Value) && outline.is(outline.sites()[site].parent, SiteKind::Op);
 }
@@ -150,6 +149,7 @@ Entries entriesOf(const ViewState& state, const Outline& outline, const Selectio
     addCall(entries, pause->args, pause->kwargs, pause->output);
   } else if (const CallEvent* call = findCall(trace, site, callNumber)) {
     addCall(entries, call->args, call->kwargs, call->output);
+    if (site == kRootSite) nameInputs(entries, state.model()->graph, *call);
   } else if (isComputed(outline, site)) {
     addOutputOfOp(entries, trace, outline, selection);
   }
@@ -161,6 +161,23 @@ Entries entriesOf(const ViewState& state, const Outline& outline, const Selectio
   addKeptGradient(entries, trace, outline.sites()[site]);
   addCaptures(entries, trace, site, callNumber);
   return entries;
+}
+
+QString whyNoValues(const ViewState& state, const CallEntry& entry) {
+  const auto& job = state.job();
+  if (job && !job->isLive()) {
+    return "Only statistics of this tensor were recorded. A job records values for a hook whose capture is “tensor”.";
+  }
+  if (!job && state.model()->graph.main.steps.empty()) return "The bundle holds only statistics of this tensor.";
+  if (entry.hook) return "This hook keeps statistics only. Set its capture to “tensor” to keep the values.";
+  if (job) {
+    return "A job sends values only for the selected module, from its next step on. The whole model's come once you "
+           "return to it from another selection.";
+  }
+  return QString(
+             "These values were not kept, to save memory. Right-click the site and attach a %1 hook with capture "
+             "“tensor” to keep them.")
+      .arg(toQt(nameOf(entry.keptBy)));
 }
 
 std::pair<int, int> callRangeOf(const Trace& trace, const Outline& outline, SiteId site) {

@@ -30,6 +30,9 @@ struct CallEntry {
 
 /// The inputs, outputs, gradients and captures of one call, those of a paused call included.
 std::vector<CallEntry> entriesOf(const ViewState& state, const Outline& outline, const Selection& selection);
+/// What to tell the user about an entry that has only statistics.
+QString whyNoValues(const ViewState& state, const CallEntry& entry);
+
 /// The first and the last call of the site that there are to choose from; in training, those of the newest step.
 std::pair<int, int> callRangeOf(const Trace& trace, const Outline& outline, SiteId site);
 /// The selection, with a call of an earlier training step replaced by the one in its place.

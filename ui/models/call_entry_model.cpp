@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ui/models/health.h"
 #include "ui/models/roles.h"
 #include "ui/theme/format.h"
 #include "ui/theme/marks.h"
@@ -41,8 +42,7 @@ QVariant CallEntryModel::data(const QModelIndex& index, int role) const {
     return role == Qt::DisplayRole ? toQt(nameOf(entry.tensor->dtype)) : QVariant();
   }
   if (role == Qt::DecorationRole && entry.tensor) {
-    const Statistics& s = entry.tensor->statistics;
-    if (s.nan > 0 || s.inf > 0) return iconOf(s.nan > 0 ? Mark::Nan : Mark::Infinity);
+    if (const Mark mark = markOfNonFinite(entry.tensor->statistics); mark != Mark::None) return iconOf(mark);
   }
   if (role == Qt::FontRole) return smallFont();
   return role == Qt::DisplayRole ? value : QVariant();

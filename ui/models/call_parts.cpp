@@ -5,27 +5,18 @@
 
 #include "core/hooks/check.h"
 #include "core/hooks/expression.h"
+#include "ui/models/value_text.h"
 #include "ui/state/session_check.h"
 #include "ui/theme/format.h"
 
 namespace hookscope::ui {
 namespace {
 
-QString subscript(const std::string& key) { return "['" + toQt(key).replace('\\', "\\\\").replace('\'', "\\'") + "']"; }
-
 CallPart partOf(const TensorRecord& record) { return {.dtype = record.dtype, .shape = formatShape(record.shape)}; }
 
 CallPart partOf(const Value& value) {
   if (value.isNumber) return {.value = "a computed size"};
   return {.dtype = value.dtype, .shape = declaredShapeText(value)};
-}
-
-template <class Leaf>
-QString constantText(const Tree<Leaf>& tree) {
-  if (tree.isConstant()) return toQt(toString(tree.constant));
-  QStringList items;
-  for (const auto& item : tree.items) items << constantText(item);
-  return "[" + items.join(", ") + "]";
 }
 
 Tree<CallPart> described(const Record& record) {
@@ -97,14 +88,6 @@ std::vector<CallPart> partsOf(const Graph& graph, SiteId site, HookKind kind, co
 }
 
 }  // namespace
-
-QString declaredShapeText(const Value& value) {
-  if (!value.shape) return "?";
-  QStringList sizes;
-  for (const Dimension& size : *value.shape)
-    sizes << (size.isDynamic() || size.size < 0 ? "?" : QString::number(size.size));
-  return sizes.isEmpty() ? "scalar" : sizes.join("×");
-}
 
 std::vector<CallPart> partsOfCall(const Graph& graph, const Trace& trace, SiteId site, int call, HookKind kind) {
   if (kind == HookKind::StateDict) {

@@ -26,9 +26,6 @@ struct CallPart {
   bool operator==(const CallPart&) const = default;
 };
 
-/// `?×8×32`, where `?` is a size that can vary.
-QString declaredShapeText(const Value& value);
-
 /// What a hook of this kind sees at one call: as the trace has it, or else as the file declares it.
 std::vector<CallPart> partsOfCall(const Graph& graph, const Trace& trace, SiteId site, int call, HookKind kind);
 std::vector<CallPart> partsOfPause(const Graph& graph, const PauseEvent& pause);

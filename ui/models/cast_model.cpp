@@ -20,6 +20,13 @@ QString lossText(const CastLoss& loss) {
 
 }  // namespace
 
+QString describe(const CastEvent& cast) {
+  const QString loss = cast.loss.any() ? "; " + lossText(cast.loss) + " of " + formatCount(cast.count) : QString();
+  return QString("%1%2: %3 → %4, %5%6")
+      .arg(cast.place.phase == Phase::Forward ? "" : "gradient of ", toQt(cast.value), shortName(cast.from),
+           shortName(cast.to), toQt(cast.reason), loss);
+}
+
 CastModel::CastModel(ViewState& state, QObject* parent) : QAbstractTableModel(parent), state_(state) {
   connect(&state, &ViewState::modelChanged, this, &CastModel::restart);
   connect(&state, &ViewState::traceReset, this, &CastModel::restart);
@@ -75,14 +82,18 @@ QString CastModel::textAt(int row, int column) const {
   }
 }
 
+QString CastModel::storyOf(int row) const {
+  const bool isInRoot = moduleOf(*sites_, castAt(row).place.site) == kRootSite;
+  return textAt(row, OpColumn) + (isInRoot ? "" : " in " + textAt(row, ModuleColumn)) + '\n' + describe(castAt(row));
+}
+
 QVariant CastModel::data(const QModelIndex& index, int role) const {
   if (!index.isValid()) return {};
   const CastEvent& cast = castAt(index.row());
   const int column = index.column();
-  const auto text = [&](int of) { return textAt(index.row(), of); };
   switch (role) {
     case Qt::DisplayRole:
-      return text(column);
+      return textAt(index.row(), column);
     case SiteRole:
       return cast.place.site;
     case SortRole:
@@ -90,7 +101,7 @@ QVariant CastModel::data(const QModelIndex& index, int role) const {
       if (column == OpColumn) return cast.place.site;
       if (column == ModuleColumn) return moduleOf(*sites_, cast.place.site);
       if (column == LossColumn) return cast.loss.overflowed * 1e12 + static_cast<double>(cast.loss.flushed);
-      return text(column);
+      return textAt(index.row(), column);
     case DTypeRole:
       if (column != FromColumn && column != ToColumn) return {};
       return static_cast<int>(column == FromColumn ? cast.from : cast.to);
@@ -101,11 +112,7 @@ QVariant CastModel::data(const QModelIndex& index, int role) const {
       if (column != LossColumn || !cast.loss.any()) return {};
       return iconOf(cast.loss.overflowed > 0 ? Mark::Overflow : Mark::Flush);
     case Qt::ToolTipRole:
-      return plainTooltip(QString("%1 in %2, %3 pass\n%4: %5 to %6\n%7\n%8 of %9")
-                              .arg(text(OpColumn), text(ModuleColumn), text(PassColumn), toQt(cast.value),
-                                   text(FromColumn), text(ToColumn), text(ReasonColumn),
-                                   cast.loss.any() ? text(LossColumn) : "None overflowed or flushed",
-                                   formatCount(cast.count, "value")));
+      return plainTooltip(storyOf(index.row()));
     default:
       return {};
   }

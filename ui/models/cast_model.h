@@ -8,6 +8,9 @@
 
 namespace hookscope::ui {
 
+/// `weight: f32 → f16, linear is on the low-precision list; 12 flushed`
+QString describe(const CastEvent& cast);
+
 /// The cast ledger of the newest run, in order of arrival.
 class CastModel : public QAbstractTableModel {
  public:
@@ -27,6 +30,8 @@ class CastModel : public QAbstractTableModel {
 
   const CastEvent& castAt(int row) const { return *casts_[row]; }
   QString textAt(int row, int column) const;
+  /// All of a row, with nothing cut short.
+  QString storyOf(int row) const;
 
   int rowCount(const QModelIndex& parent = {}) const override;
   int columnCount(const QModelIndex& parent = {}) const override { return parent.isValid() ? 0 : ColumnCount; }

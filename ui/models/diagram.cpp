@@ -71,7 +71,7 @@ class Builder {
         addEdge(port->second, wire);
       }
     }
-    place(diagram, arrows, isChain(module) && !hasPorts(module));
+    place(diagram, arrows, (isChain(module) && !hasPorts(module)) || (isRepeats(module) && arrows.empty()));
     for (const auto& [position, inner] : insides) nest(diagram, inner, diagram.boxes[position].rect);
     return diagram;
   }
@@ -80,6 +80,8 @@ class Builder {
   bool isOpen(ItemId item) const {
     return item == kRootSite || (open_.contains(item) && !flow_.children[item].empty());
   }
+
+  bool isRepeats(ItemId item) const { return (*flow_.outline)[item].group == Outline::Group::Repeats; }
 
   std::vector<ItemId> pathTo(ItemId item) const {
     std::vector<ItemId> path;
@@ -115,7 +117,8 @@ class Builder {
     const LinksByEnds& incoming = wirings_[module].incoming;
     const auto isModule = [this](ItemId child) { return flow_.outline->is(child, SiteKind::Module); };
     const bool isList = isModule(module) && !flow_.outline->runsItself(module);
-    if (isList || (isChain(module) && std::all_of(children.begin(), children.end(), isModule))) return false;
+    if (isList || isRepeats(module) || (isChain(module) && std::all_of(children.begin(), children.end(), isModule)))
+      return false;
     return std::any_of(incoming.begin(), incoming.end(),
                        [&](const auto& wire) { return wire.first.second != children.front(); });
   }

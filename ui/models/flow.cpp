@@ -6,11 +6,6 @@
 namespace hookscope::ui {
 namespace {
 
-bool givesTensor(const Graph& graph, const Node& node) {
-  return std::any_of(node.outputs.begin(), node.outputs.end(),
-                     [&](ValueId output) { return output != kNone && !graph.values[output].isNumber; });
-}
-
 std::vector<ValueId> valuesReadBy(const Node& node) {
   std::vector<ValueId> values = node.args.leaves();
   node.kwargs.forEachLeaf([&](ValueId value) { values.push_back(value); });
@@ -55,7 +50,7 @@ Flow::Flow(const Graph& graph, std::shared_ptr<const Outline> items)
     if (!graph.values[input].isNumber) draw(graph.values[input].site);
   }
   for (const Node& node : graph.nodes) {
-    if (node.site == kNoSite || !(givesTensor(graph, node) || (*outline)[node.site].isUnknown)) continue;
+    if (node.site == kNoSite || (*outline)[node.site].isBookkeeping) continue;
     draw(node.site);
     for (const ValueId value : valuesReadBy(node)) link(graph, value, node.site, links);
   }

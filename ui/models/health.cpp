@@ -110,13 +110,15 @@ Trouble CallJudge::judge(const CallEvent& call, SiteKind kind) {
     if (!isFloat(output.dtype)) return;
     const Statistics& s = output.statistics;
     if (s.nan > 0) note({Mark::Nan, share(s.nan, s.count) + " values are NaN"});
-    if (s.inf > 0 && (isAlarming(output) || makesAlarmingInfinity())) {
+    const double largest = limitsOf(output.dtype).largest;
+    const bool isNearLimit = unmaskedPeak(output) > kNearLimitShare * largest;
+    // Beside values that are nearly infinite it is no mask, even if a hook's edit made it.
+    if (s.inf > 0 && (isAlarming(output) || makesAlarmingInfinity() || (isNearLimit && !readsMask(call)))) {
       alarming_.insert(fingerprintOf(output));
       note({Mark::Infinity, share(s.inf, s.count) + " values are infinite"});
     }
     if (call.rounding.any()) note(troubleOfLoss(call.rounding, s.count, output.dtype, readsMask(call), " values"));
-    const double largest = limitsOf(output.dtype).largest;
-    if (unmaskedPeak(output) > kNearLimitShare * largest) {
+    if (isNearLimit) {
       note({Mark::NearLimit, QString("%1 is near %2's limit of %3")
                                  .arg(formatNumber(s.absMax()), toQt(nameOf(output.dtype)), formatNumber(largest))});
     }

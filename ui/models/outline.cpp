@@ -3,8 +3,12 @@
 #include <QStringList>
 #include <algorithm>
 #include <array>
+#include <map>
+#include <mutex>
+#include <tuple>
 #include <utility>
 
+#include "ui/models/value_text.h"
 #include "ui/theme/format.h"
 
 namespace hookscope::ui {
@@ -24,21 +28,19 @@ bool isIndex(const QString& label) {
 
 QString labelOf(const SiteTree& sites, const Site& site) {
   if (site.parent == kNoSite) return site.type.empty() ? "model" : toQt(site.type);
+  // An ONNX exporter spells out the path of modules, which the tree shows anyway.
+  if (site.kind != SiteKind::Module && site.name.starts_with('/') && !site.name.ends_with('/')) {
+    return toQt(std::string_view(site.name).substr(site.name.rfind('/') + 1));
+  }
   const std::string& outer = sites[site.parent].name;
   const bool isPrefixed = site.name.size() > outer.size() + 1 && site.name.starts_with(outer) &&
                           (site.name[outer.size()] == '.' || site.name[outer.size()] == '/');
   return toQt(std::string_view(site.name).substr(isPrefixed ? outer.size() + 1 : 0));
 }
 
-QString shapeOf(const Value& value) {
-  if (!value.shape) return {};
-  QStringList sizes;
-  for (const Dimension& size : *value.shape) {
-    // PyTorch's own symbols, such as s43, tell the user nothing.
-    const bool isGenerated = size.symbol.size() > 1 && size.symbol[0] == 's' && QChar(size.symbol[1]).isDigit();
-    sizes << (size.isDynamic() ? (isGenerated ? "?" : toQt(size.symbol)) : QString::number(size.size));
-  }
-  return sizes.empty() ? "scalar" : sizes.join(u'×');
+bool givesTensor(const Graph& graph, const Node& node) {
+  return std::ranges::any_of(node.outputs,
+                             [&](ValueId output) { return output != kNone && !graph.values[output].isNumber; });
 }
 
 }  // namespace
@@ -54,48 +56,96 @@ Outline::Outline(std::shared_ptr<const Model> model)
     items_[site].isLeafModule = isModule(site) && runsItself(site) && std::ranges::none_of(children, isModule);
   }
   findBlocks();
+  declare(model_->graph);
+  findOriginals(model_->graph);
   for (SiteId site = 0; isSite(site); ++site) arrangeChildren(site);
   for (ItemId item = size() - 1; item >= 0; --item) {
     if (items_[item].children.size() > kMostSiblings && !is(item, SiteKind::Op)) divideChildren(item);
   }
-  declare(model_->graph);
+}
+
+std::shared_ptr<const Outline> Outline::of(const std::shared_ptr<const Model>& model) {
+  static std::mutex mutex;
+  static std::weak_ptr<const Outline> newest;
+  std::unique_lock lock(mutex);
+  if (auto held = newest.lock(); held && held->model_ == model) return held;
+  lock.unlock();
+  auto made = std::make_shared<const Outline>(model);
+  lock.lock();
+  newest = made;
+  return made;
+}
+
+ItemId Outline::addGroup(Group kind, QString label, std::vector<ItemId> members) {
+  items_.push_back({.label = std::move(label), .group = kind});
+  adopt(size() - 1, std::move(members));
+  return size() - 1;
+}
+
+void Outline::adopt(ItemId parent, std::vector<ItemId> children) {
+  for (const ItemId child : children) items_[child].parent = parent;
+  std::erase_if(children, [this](ItemId child) { return items_[child].isMerged; });
+  items_[parent].children = std::move(children);
 }
 
 void Outline::arrangeChildren(SiteId site) {
-  const std::vector<SiteId>& children = sites()[site].children;
-  const auto count = [&](SiteKind kind) {
-    return std::count_if(children.begin(), children.end(), [&](SiteId child) { return is(child, kind); });
-  };
-  const bool holdsModules = count(SiteKind::Module) > 0;
-  const bool hasOneValue = is(site, SiteKind::Op) && count(SiteKind::Value) == 1;
-  const size_t shortestGroup = items_[site].block == kNoSite ? kShortestGroup : kShortestGroupInBlock;
+  const std::vector<SiteId>& all = sites()[site].children;
+  if (all.empty()) return;
+  const auto isValue = [this](SiteId child) { return is(child, SiteKind::Value); };
+  if (is(site, SiteKind::Op) && std::ranges::count_if(all, isValue) == 1) {
+    const SiteId value = *std::ranges::find_if(all, isValue);
+    items_[value].isMerged = sites()[value].name == sites()[site].name;
+  }
+  std::vector<ItemId> children;
+  std::vector<ItemId> bookkeeping;
+  for (const SiteId child : all) (items_[child].isBookkeeping ? bookkeeping : children).push_back(child);
+  children = foldRuns(site, foldRepeats(children));
+  if (!bookkeeping.empty()) {
+    const QString label = formatCount(std::ssize(bookkeeping), "size op");
+    children.push_back(addGroup(Group::Bookkeeping, label, std::move(bookkeeping)));
+  }
+  adopt(site, std::move(children));
+}
 
-  const auto isConstant = [this](SiteId child) {
-    return is(child, SiteKind::Value) && sites()[child].role == ValueRole::Constant;
-  };
-  const auto adopt = [this](ItemId parent, ItemId child) {
-    items_[child].parent = parent;
-    if (!items_[child].isMerged) items_[parent].children.push_back(child);
-  };
-  for (size_t first = 0; first < children.size();) {
-    size_t end = first + 1;
-    const bool areOps = is(children[first], SiteKind::Op);
-    const auto isAlike = [&](SiteId other) { return areOps ? is(other, SiteKind::Op) : isConstant(other); };
-    if (isAlike(children[first])) {
-      while (end < children.size() && isAlike(children[end])) ++end;
-    }
-    ItemId parent = site;
-    if (areOps ? holdsModules && end - first >= shortestGroup : end - first >= kFewestFoldedConstants) {
-      parent = size();
-      items_.push_back({.label = formatCount(static_cast<int64_t>(end - first), areOps ? "op" : "constant")});
-      adopt(site, parent);
-    }
-    for (; first < end; ++first) {
-      const SiteId child = children[first];
-      items_[child].isMerged = hasOneValue && is(child, SiteKind::Value) && sites()[child].name == sites()[site].name;
-      adopt(parent, child);
+std::vector<ItemId> Outline::foldRepeats(const std::vector<ItemId>& children) {
+  std::map<SiteId, std::vector<ItemId>> byOriginal;
+  for (const ItemId child : children) {
+    if (items_[child].original != kNoSite) byOriginal[items_[child].original].push_back(child);
+  }
+  std::vector<ItemId> folded;
+  for (const ItemId child : children) {
+    const auto alike = byOriginal.find(items_[child].original);
+    if (alike == byOriginal.end() || alike->second.size() == 1) {
+      folded.push_back(child);
+    } else if (child == alike->second.front()) {
+      const QString label = toQt(sites()[child].plainType) + " ×" + formatCount(std::ssize(alike->second));
+      folded.push_back(addGroup(Group::Repeats, label, alike->second));
     }
   }
+  return folded;
+}
+
+std::vector<ItemId> Outline::foldRuns(SiteId site, const std::vector<ItemId>& children) {
+  const auto isOp = [this](ItemId child) { return is(child, SiteKind::Op); };
+  const auto isConstant = [this](ItemId child) {
+    return is(child, SiteKind::Value) && sites()[child].role == ValueRole::Constant;
+  };
+  const bool holdsModules = std::ranges::any_of(children, [this](ItemId child) { return is(child, SiteKind::Module); });
+  const size_t shortestGroup = items_[site].block == kNoSite ? kShortestGroup : kShortestGroupInBlock;
+  std::vector<ItemId> folded;
+  for (auto first = children.begin(); first != children.end();) {
+    const bool areOps = isOp(*first);
+    const auto isAlike = [&](ItemId other) { return areOps ? isOp(other) : isConstant(other); };
+    const auto end = std::max(first + 1, std::find_if_not(first, children.end(), isAlike));
+    const size_t length = end - first;
+    if (areOps ? holdsModules && length >= shortestGroup : length >= kFewestFoldedConstants) {
+      folded.push_back(addGroup(Group::Run, formatCount(end - first, areOps ? "op" : "constant"), {first, end}));
+    } else {
+      folded.insert(folded.end(), first, end);
+    }
+    first = end;
+  }
+  return folded;
 }
 
 void Outline::divideChildren(ItemId parent) {
@@ -125,7 +175,7 @@ std::vector<ItemId> Outline::divide(ItemId parent, std::span<const ItemId> run, 
   for (size_t first = 0; first < run.size(); first += length) {
     const std::span<const ItemId> part = run.subspan(first, std::min(length, run.size() - first));
     const ItemId group = groups.emplace_back(size());
-    items_.push_back({.parent = parent, .label = labelOfPart(part, firstNumber + first)});
+    items_.push_back({.parent = parent, .label = labelOfPart(part, firstNumber + first), .group = Group::Run});
     std::vector<ItemId> children = divide(group, part, firstNumber + first);
     items_[group].children = std::move(children);
   }
@@ -167,9 +217,31 @@ void Outline::declare(const Graph& graph) {
   }
   for (const Node& node : graph.nodes) {
     for (const ValueId output : node.outputs) give(node.site, output);
-    if (node.site != kNoSite) items_[node.site].isUnknown = node.kind == Node::Kind::Plain && !node.op;
+    if (node.site == kNoSite) continue;
+    Item& item = items_[node.site];
+    item.isUnknown = node.kind == Node::Kind::Plain && !node.op;
+    item.isBookkeeping = !item.isUnknown && !givesTensor(graph, node);
   }
   for (const ModuleCall& call : graph.calls) call.result.forEachLeaf([&](ValueId value) { give(call.site, value); });
+}
+
+void Outline::findOriginals(const Graph& graph) {
+  std::vector<int> callsOf(siteCount_);
+  for (const ModuleCall& call : graph.calls) {
+    if (call.site != kNoSite) ++callsOf[call.site];
+  }
+  // An op's place in a call is its type, and how many of that type came before it.
+  std::vector<std::map<std::string_view, int>> openCalls(1);
+  std::map<std::tuple<SiteId, std::string_view, int>, SiteId> originals;
+  forEachStep(graph, graph.main, [&](const Step& step) {
+    if (step.kind == Step::Kind::Enter) openCalls.emplace_back();
+    if (step.kind == Step::Kind::Leave) openCalls.pop_back();
+    const SiteId op = step.kind == Step::Kind::Run ? graph.nodes[step.index].site : kNoSite;
+    if (op == kNoSite || callsOf[sites()[op].parent] < 2 || items_[op].isBookkeeping) return;
+    const Site& site = sites()[op];
+    items_[op].original =
+        originals.try_emplace({site.parent, site.type, openCalls.back()[site.type]++}, op).first->second;
+  });
 }
 
 const Value* Outline::declared(ItemId item) const {
@@ -177,7 +249,10 @@ const Value* Outline::declared(ItemId item) const {
   return value && !value->isNumber ? value : nullptr;
 }
 
-QString Outline::declaredShape(ItemId item) const { return declared(item) ? shapeOf(*declared(item)) : QString(); }
+QString Outline::declaredShape(ItemId item) const {
+  const Value* value = declared(item);
+  return value && value->shape ? declaredShapeText(*value) : QString();
+}
 
 bool Outline::isWeight(ItemId item) const {
   return is(item, SiteKind::Value) && sites()[item].role != ValueRole::Computed &&
@@ -205,12 +280,20 @@ QString Outline::kindText(ItemId item) const {
     ItemId last = item;
     while (!isSite(first)) first = items_[first].children.front();
     while (!isSite(last)) last = items_[last].children.back();
-    return title(first) + " … " + title(last);
+    return first == last ? title(first) : title(first) + " … " + title(last);
   }
   if (item == kRootSite) return "the whole model";
   constexpr std::array kRoles{"value", "input", "parameter", "buffer", "constant"};
   const Site& site = sites()[item];
   return site.kind == SiteKind::Value ? kRoles[static_cast<size_t>(site.role)] : toQt(site.type);
+}
+
+QString Outline::gloss(ItemId item) const {
+  const Group group = items_[item].group;
+  if (item == kRootSite || group == Group::Repeats || group == Group::Bookkeeping) return {};
+  if (!is(item, SiteKind::Op)) return kindText(item);
+  const QString type = toQt(sites()[item].plainType);
+  return items_[item].label.contains(type, Qt::CaseInsensitive) ? QString() : type;
 }
 
 }  // namespace hookscope::ui

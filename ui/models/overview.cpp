@@ -49,7 +49,7 @@ Overview::Overview(ViewState& state) : QObject(&state), state_(state) {
 }
 
 void Overview::readModel() {
-  auto old = std::exchange(outline_, std::make_shared<Outline>(state_.model()));
+  auto old = std::exchange(outline_, Outline::of(state_.model()));
   facts_.assign(outline_->size(), {});
   hooks_.clear();
   earlier_.clear();

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/engine/state_dict.h"
+#include "ui/models/health.h"
 #include "ui/models/roles.h"
 #include "ui/theme/format.h"
 #include "ui/theme/marks.h"
@@ -97,6 +98,7 @@ QString WeightModel::textAt(const WeightRow& row, int column) const {
 }
 
 QVariant WeightModel::data(const QModelIndex& index, int role) const {
+  if (!index.isValid()) return {};
   const WeightRow& row = rows_[index.row()];
   const int column = index.column();
   const Statistics& values = row.statistics;
@@ -105,13 +107,14 @@ QVariant WeightModel::data(const QModelIndex& index, int role) const {
     case Qt::DisplayRole:
       return textAt(row, column);
     case Qt::ToolTipRole:
-      return plainTooltip(tr("%1\n%2, %3 NaN, %4 infinite, %5 zero\n%6")
+      return plainTooltip(tr("%1\n%2, %3 NaN, %4 infinite, %5 zero\n%6 to %7, mean %8, std %9")
                               .arg(row.name, formatCount(values.count, "value"), formatCount(values.nan),
-                                   formatCount(values.inf), formatCount(values.zeros),
-                                   row.key ? tr("Saved as %1").arg(*row.key) : tr("A hook drops it")));
+                                   formatCount(values.inf), formatCount(values.zeros), textAt(row, Least),
+                                   textAt(row, Most), textAt(row, Mean), textAt(row, Deviation)) +
+                          '\n' + (row.key ? tr("Saved as %1").arg(*row.key) : tr("A hook drops it")));
     case Qt::DecorationRole:
       if (column != Name || values.finite() == values.count) return {};
-      return iconOf(values.nan > 0 ? Mark::Nan : Mark::Infinity);
+      return iconOf(markOfNonFinite(values));
     case Qt::TextAlignmentRole:
       return (Qt::AlignVCenter | (number ? Qt::AlignRight : Qt::AlignLeft)).toInt();
     case SiteRole:
@@ -128,7 +131,8 @@ QVariant WeightModel::data(const QModelIndex& index, int role) const {
   }
 }
 
-QVariant WeightModel::headerData(int section, Qt::Orientation /*orientation*/, int role) const {
+QVariant WeightModel::headerData(int section, Qt::Orientation orientation, int role) const {
+  if (orientation != Qt::Horizontal || section < 0 || section >= ColumnCount) return {};
   constexpr std::array kTitles{"Weight", "Shape", "Stored", "Computed", "Saved",
                                "Min",    "Max",   "Mean",   "Std",      "Saved as"};
   if (role == Qt::DisplayRole) return tr(kTitles[section]);

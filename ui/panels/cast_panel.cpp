@@ -16,7 +16,9 @@
 #include "ui/models/overview.h"
 #include "ui/models/roles.h"
 #include "ui/theme/format.h"
+#include "ui/theme/theme.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/form.h"
 
 namespace hookscope::ui {
 
@@ -70,7 +72,8 @@ CastPanel::CastPanel(ViewState& state, QWidget* parent)
       onlySelected_(barButton("In selection", "Only the casts inside the selected site", "onlySelected")),
       count_(plainLabel({}, Tone::Muted)),
       table_(new QTreeView),
-      note_(new EmptyNote(*table_)) {
+      note_(new EmptyNote(*table_)),
+      story_(wrappedLabel()) {
   QVBoxLayout* layout = panelLayout(*this);
   QHBoxLayout* bar = addBar(*layout);
   search_->setMaximumWidth(240);
@@ -82,7 +85,14 @@ CastPanel::CastPanel(ViewState& state, QWidget* parent)
   }
   bar->addStretch(1);
   bar->addWidget(count_);
-  layout->addWidget(table_);
+  layout->addWidget(table_, 1);
+  layout->addWidget(story_);
+  story_->setObjectName("castStory");
+  story_->setFont(smallFont());
+  story_->setContentsMargins(6, 3, 6, 3);
+  story_->setBackgroundRole(QPalette::AlternateBase);
+  story_->setAutoFillBackground(true);
+  story_->hide();
 
   const Overview& overview = Overview::of(state);
   filter_->setSourceModel(model_);
@@ -106,6 +116,8 @@ CastPanel::CastPanel(ViewState& state, QWidget* parent)
     const Place& place = castAt(rows.first().topLeft()).place;
     state_.select({place.site, place.call});
   });
+  connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, &CastPanel::showStory);
+  connect(filter_, &QAbstractItemModel::modelReset, story_, &QWidget::hide);
   onRowMenu(*table_, [this](const QModelIndex& index, const QPoint& where) {
     table_->setCurrentIndex(index);
     emit state_.siteMenuRequested(castAt(index).place.site, where);
@@ -124,6 +136,7 @@ CastPanel::CastPanel(ViewState& state, QWidget* parent)
   connect(&state, &ViewState::traceReset, this, &CastPanel::showCount);
   connect(&state, &ViewState::traceGrew, this, [this] {
     showCount();
+    if (state_.trace()->state() != Trace::State::Running) fitColumns();
     if (!table_->selectionModel()->hasSelection() && isVisible()) showSelection(false);
   });
   connect(&state, &ViewState::selectionChanged, this, &CastPanel::followSelection);
@@ -138,6 +151,7 @@ void CastPanel::followSelection() {
 }
 
 void CastPanel::showEvent(QShowEvent* /*event*/) {
+  fitColumns();
   if (isSelectionStale_ || !table_->selectionModel()->hasSelection()) followSelection();
 }
 
@@ -197,13 +211,34 @@ void CastPanel::showSelection(bool scroll) {
 
 void CastPanel::resizeEvent(QResizeEvent* event) {
   QWidget::resizeEvent(event);
-  // The least width of each column, and its share of what is left over.
+  fitColumns();
+}
+
+void CastPanel::fitColumns() {
+  if (!isVisible()) return;
+  static const std::vector<const CastEvent*> none;
+  const auto& casts = state_.trace() ? state_.trace()->all().casts : none;
+  const auto isBackward = [](const CastEvent* cast) { return cast->place.phase == Phase::Backward; };
+  const auto isLossy = [](const CastEvent* cast) { return cast->loss.any(); };
+  table_->setColumnHidden(CastModel::PassColumn, std::ranges::none_of(casts, isBackward));
+  table_->setColumnHidden(CastModel::LossColumn, std::ranges::none_of(casts, isLossy));
+  // The least width of each column, and its share of what is left over. The reason, which is last, takes the rest.
+  constexpr int kReasonWidth = 220;
   constexpr std::array<std::pair<int, double>, CastModel::ReasonColumn> kWidths{
-      {{66, 0.1}, {142, 0.3}, {62, 0.15}, {66, 0}, {40, 0}, {36, 0}, {92, 0.15}}};
-  const int spare = std::max(0, width() - 640);
+      {{66, 0.15}, {120, 0.45}, {62, 0.2}, {66, 0}, {40, 0}, {36, 0}, {104, 0.1}}};
+  int spare = width() - kReasonWidth;
   for (int column = 0; column < CastModel::ReasonColumn; ++column) {
-    table_->setColumnWidth(column, kWidths[column].first + static_cast<int>(spare * kWidths[column].second));
+    if (!table_->isColumnHidden(column)) spare -= kWidths[column].first;
   }
+  for (int column = 0; column < CastModel::ReasonColumn; ++column) {
+    const auto [least, share] = kWidths[column];
+    table_->setColumnWidth(column, least + static_cast<int>(std::max(spare, 0) * share));
+  }
+}
+
+void CastPanel::showStory() {
+  const QModelIndex row = table_->selectionModel()->selectedRows().value(0);
+  showText(*story_, row.isValid() ? model_->storyOf(filter_->mapToSource(row).row()) : QString());
 }
 
 }  // namespace hookscope::ui

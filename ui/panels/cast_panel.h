@@ -30,6 +30,9 @@ class CastPanel : public QWidget {
   void followSelection();
   void applyFilter();
   void showCount();
+  void showStory();
+  /// Columns that say the same for every cast give their room to the others.
+  void fitColumns();
   /// Selects the first cast at or inside the selected site.
   void showSelection(bool scroll);
   const CastEvent& castAt(const QModelIndex& index) const;
@@ -43,6 +46,7 @@ class CastPanel : public QWidget {
   QLabel* count_;
   QTreeView* table_;
   EmptyNote* note_;
+  QLabel* story_;
   int scrollToRestore_ = 0;  ///< Where the table stood before the run began again.
   bool isFollowing_ = false;
   bool isSelectionStale_ = false;  ///< It moved while the panel was hidden.

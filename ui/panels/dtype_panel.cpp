@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ui/models/cast_model.h"
 #include "ui/models/overview.h"
 #include "ui/theme/format.h"
 #include "ui/theme/theme.h"
@@ -71,15 +72,7 @@ QStringList DTypePanel::describe(const Layer& layer, int position) const {
   const TensorRecord& output = *layer.outputs.front();
   QStringList lines{toQt(nameOf(output.dtype)) + "  " + formatShape(output.shape)};
   const auto& casts = casts_[position];
-  for (size_t i = 0; i < std::min(casts.size(), kMostListed); ++i) {
-    const CastEvent& cast = *casts[i];
-    QString line = QString("%1%2: %3 → %4, %5")
-                       .arg(cast.place.phase == Phase::Forward ? "" : "gradient of ", toQt(cast.value),
-                            shortName(cast.from), shortName(cast.to), toQt(cast.reason));
-    if (cast.loss.overflowed > 0) line += "; " + formatCount(cast.loss.overflowed) + " overflowed";
-    if (cast.loss.flushed > 0) line += "; " + formatCount(cast.loss.flushed) + " flushed";
-    lines << line;
-  }
+  for (size_t i = 0; i < std::min(casts.size(), kMostListed); ++i) lines << ui::describe(*casts[i]);
   if (casts.size() > kMostListed)
     lines << "and " + formatCount(static_cast<int64_t>(casts.size() - kMostListed), "more cast");
   return lines;

@@ -1,6 +1,7 @@
 #include "ui/panels/findings_panel.h"
 
 #include <QBoxLayout>
+#include <QHeaderView>
 #include <QLineEdit>
 #include <QProgressBar>
 #include <QScrollArea>
@@ -31,6 +32,24 @@ std::optional<double> parseTolerance(QString text) {
   const double value = text.replace(',', '.').toDouble();
   return std::isfinite(value) && value > 0 ? std::optional(value) : std::nullopt;
 }
+
+/// A tree would leave a title on one line, and cut it short.
+class WrappingDelegate : public QStyledItemDelegate {
+ public:
+  explicit WrappingDelegate(QTreeView& tree) : QStyledItemDelegate(&tree), tree_(tree) {
+    tree.setWordWrap(true);
+    connect(tree.header(), &QHeaderView::sectionResized, this, [this] { emit sizeHintChanged({}); });
+  }
+
+  QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+    QStyleOptionViewItem row = option;
+    row.rect = {0, 0, tree_.columnWidth(0) - tree_.indentation() * (index.parent().isValid() ? 2 : 1), 1};
+    return {row.rect.width(), QStyledItemDelegate::sizeHint(row, index).height() + 5};
+  }
+
+ private:
+  const QTreeView& tree_;
+};
 
 }  // namespace
 
@@ -104,8 +123,8 @@ QWidget* FindingsPanel::makeBody() {
   list_->setAccessibleName(tr("Findings"));
   list_->setHeaderHidden(true);
   list_->setIndentation(14);
-  list_->setUniformRowHeights(true);
-  list_->setItemDelegate(new RowDelegate(list_));
+  list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  list_->setItemDelegate(new WrappingDelegate(*list_));
   connect(list_, &QTreeWidget::currentItemChanged, this, &FindingsPanel::choose);
   // The row may be current already, and its path hidden since.
   connect(list_, &QTreeWidget::itemClicked, this, &FindingsPanel::choose);
@@ -117,7 +136,7 @@ QWidget* FindingsPanel::makeBody() {
   splitter->setChildrenCollapsible(false);
   splitter->addWidget(list_);
   splitter->addWidget(scrolled(details_));
-  splitter->setSizes({3000, 7000});
+  splitter->setSizes({3500, 6500});
   auto* body = new QWidget;
   panelLayout(*body)->addWidget(splitter);
   note_ = new EmptyNote(*body);

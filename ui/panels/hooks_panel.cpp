@@ -13,13 +13,14 @@
 #include "ui/panels/hook_editor.h"
 #include "ui/theme/marks.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/controls.h"
 #include "ui/widgets/form.h"
 
 namespace hookscope::ui {
 namespace {
 
 enum Column : uint8_t { Name, At, Sites, Calls };
-constexpr int kRowHeight = 21;
+constexpr int kRowHeight = RowDelegate::kRowHeight;
 /// What the editor's first fields need, which the list leaves it.
 constexpr int kEditorHeight = 230;
 
@@ -50,6 +51,7 @@ HooksPanel::HooksPanel(Workspace& workspace)
       empty_(wrappedLabel(tr("Right-click a module, op or tensor in the tree or the graph to attach a hook."),
                           Tone::Muted)) {
   list_->setObjectName("hook-list");
+  list_->setAccessibleName(tr("Hooks"));
   list_->setHeaderLabels({tr("Hook"), tr("At"), tr("Sites"), tr("Calls")});
   list_->setRootIsDecorated(false);
   list_->setUniformRowHeights(true);
@@ -67,12 +69,7 @@ HooksPanel::HooksPanel(Workspace& workspace)
     list_->headerItem()->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
   empty_->setAlignment(Qt::AlignCenter);
   empty_->setMargin(24);
-  setBackgroundRole(QPalette::Base);
-  setAutoFillBackground(true);
-
-  auto* column = new QVBoxLayout(this);
-  column->setContentsMargins(0, 0, 0, 0);
-  column->setSpacing(0);
+  QVBoxLayout* column = panelLayout(*this);
   column->addWidget(list_);
   column->addWidget(editorArea_, 1);
   column->addWidget(empty_, 1);

@@ -12,8 +12,8 @@
 #include "core/formats/arrays.h"
 #include "core/inputs/batches.h"
 #include "core/inputs/sizes.h"
-#include "ui/models/call_parts.h"
 #include "ui/models/input_text.h"
+#include "ui/models/value_text.h"
 #include "ui/panels/image_settings_form.h"
 #include "ui/panels/input_sources.h"
 #include "ui/widgets/code_edit.h"
@@ -41,13 +41,24 @@ QStringList settleKey(InputSpec& spec) {
   return keys;
 }
 
-QString declarationOf(const Model& model, const Value& input) {
-  const QString shape = declaredShapeText(input);
-  QString text = (input.dtype ? shortName(*input.dtype) + "  " : "") + shape;
-  const auto example = model.exampleInputs.find(input.name);
-  if (example != model.exampleInputs.end() && shape.contains('?'))
-    text += QObject::tr(", example %1").arg(formatShape(example->second.shape()));
-  return text;
+/// `i64  1×13, axes 0, 1 can vary`, with the sizes of the last run, or else the example's.
+QString declarationOf(const Model& model, const Trace& trace, const Value& input) {
+  QString shape = declaredShapeText(input);
+  if (const auto example = model.exampleInputs.find(input.name); example != model.exampleInputs.end()) {
+    shape = formatShape(example->second.shape());
+  }
+  if (input.site != kNoSite && !trace.at(input.site).calls.empty()) {
+    if (const Record& given = trace.at(input.site).calls.back()->output; given.isLeaf())
+      shape = formatShape(given.leaf.shape);
+  }
+  QStringList open;
+  for (size_t axis = 0; input.shape && axis < input.shape->size(); ++axis) {
+    if (isOpen((*input.shape)[axis])) open << QString::number(axis);
+  }
+  const QString text = (input.dtype ? shortName(*input.dtype) + "  " : "") + shape;
+  if (open.isEmpty()) return text;
+  return (open.size() == 1 ? QObject::tr("%1, axis %2 can vary") : QObject::tr("%1, axes %2 can vary"))
+      .arg(text, open.join(", "));
 }
 
 template <class Layout>
@@ -66,18 +77,6 @@ InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* in
       usualShape_(input && input->shape ? toQt(toString(InputSizes().choose(*input))) : QString()),
       offered_(sourcesFor(input)),
       source_(choiceBox("source", {workspace.model()->exampleInputs.contains(name_) ? tr("Example") : tr("Default")})),
-      values_(new CodeEdit("values", "[[1, 2, 3]]")),
-      text_(new CodeEdit("text", tr("Type a sentence"))),
-      path_(new CodeEdit("path", "batch.npz")),
-      mediaPath_(new CodeEdit("media-path", tr("Choose or drop a file"))),
-      key_(choiceBox("key", {})),
-      distribution_(choiceBox("distribution", {"normal", "uniform"})),
-      seed_(new QSpinBox),
-      shape_(new CodeEdit("shape", tr("shape, if it is dynamic"))),
-      filePage_(makeFilePage()),
-      mediaPage_(makeMediaPage()),
-      randomPage_(makeRandomPage()),
-      imageSettings_(new ImageSettingsForm),
       error_(wrappedLabel({}, Tone::Danger)),
       reading_([this](const QString& cause) { showText(*error_, cause); }) {
   setObjectName("input-" + toQt(name_));
@@ -85,8 +84,7 @@ InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* in
   auto* title = tight(new QVBoxLayout);
   title->setSpacing(0);
   title->addWidget(wrappedLabel(toQt(name_)));
-  title->addWidget(wrappedLabel(
-      input ? declarationOf(*workspace.model(), *input) : tr("Not taken by the model; for expressions"), Tone::Muted));
+  title->addWidget(makeDeclaration(input));
   if (isExtra_) source_->setItemText(0, tr("Remove"));
   for (const Source source : offered_) source_->addItem(titleOf(source), static_cast<int>(source));
   auto* top = tight(new QHBoxLayout);
@@ -94,15 +92,36 @@ InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* in
   top->addWidget(source_);
   auto* column = tight(new QVBoxLayout(this));
   column->addLayout(top);
-  for (QWidget* widget : std::initializer_list<QWidget*>{values_, text_, filePage_, mediaPage_, imageSettings_,
-                                                         randomPage_, shape_, error_}) {
-    column->addWidget(widget);
-    widget->hide();
-  }
+  column->addWidget(error_);
+  error_->hide();
 
   typingDelay_.setSingleShot(true);
   typingDelay_.setInterval(kTypingDelayMilliseconds);
   connect(&typingDelay_, &QTimer::timeout, this, &InputEditor::tryFields);
+  connect(source_, &QComboBox::activated, this, &InputEditor::choose);
+  connect(&workspace_, &Workspace::sessionChanged, this, &InputEditor::followSession);
+  followSession();
+}
+
+void InputEditor::makeFields() {
+  values_ = new CodeEdit("values", "[[1, 2, 3]]");
+  text_ = new CodeEdit("text", tr("Type a sentence"));
+  path_ = new CodeEdit("path", "batch.npz");
+  mediaPath_ = new CodeEdit("media-path", tr("Choose or drop a file"));
+  key_ = choiceBox("key", {});
+  distribution_ = choiceBox("distribution", {"normal", "uniform"});
+  seed_ = new QSpinBox;
+  shape_ = new CodeEdit("shape", tr("shape, if it is dynamic"));
+  filePage_ = makeFilePage();
+  mediaPage_ = makeMediaPage();
+  randomPage_ = makeRandomPage();
+  imageSettings_ = new ImageSettingsForm;
+  auto* column = static_cast<QVBoxLayout*>(layout());
+  for (QWidget* widget :
+       std::initializer_list<QWidget*>{values_, text_, filePage_, mediaPage_, imageSettings_, randomPage_, shape_}) {
+    column->insertWidget(column->indexOf(error_), widget);
+  }
+
   for (CodeEdit* field : findChildren<CodeEdit*>()) {
     connect(field, &CodeEdit::edited, &typingDelay_, qOverload<>(&QTimer::start));
     connect(field, &CodeEdit::submitted, this, &InputEditor::tryFields);
@@ -110,9 +129,6 @@ InputEditor::InputEditor(Workspace& workspace, std::string name, const Value* in
   connect(seed_, &QSpinBox::valueChanged, this, [this] { typingDelay_.start(); });
   connect(key_, &QComboBox::activated, this, &InputEditor::tryFields);
   connect(distribution_, &QComboBox::activated, this, &InputEditor::tryFields);
-  connect(source_, &QComboBox::activated, this, &InputEditor::choose);
-  connect(&workspace_, &Workspace::sessionChanged, this, &InputEditor::followSession);
-  followSession();
 }
 
 bool InputEditor::offers(Source source) const { return std::ranges::count(offered_, source) > 0; }
@@ -124,6 +140,18 @@ void InputEditor::takeMedia(Source source, const Path& file) {
 }
 
 bool InputEditor::isOwn(const InputSpec& spec) const { return spec.name == name_ || lowerCase(spec.name) == name_; }
+
+QWidget* InputEditor::makeDeclaration(const Value* input) {
+  QLabel* label = wrappedLabel(tr("Not taken by the model; for expressions"), Tone::Muted);
+  label->setObjectName("declaration");
+  if (!input) return label;
+  const auto show = [this, label, input = *input, model = workspace_.model()] {
+    if (workspace_.model() == model) label->setText(declarationOf(*model, *workspace_.view().trace(), input));
+  };
+  connect(&workspace_.runs(), &RunController::finished, label, show);
+  show();
+  return label;
+}
 
 QWidget* InputEditor::makeFilePage() {
   auto* page = new QWidget;
@@ -187,6 +215,8 @@ CodeEdit* InputEditor::mainField() const {
 
 void InputEditor::showPage() {
   const std::optional<Source> source = chosenSource();
+  if (!values_ && !source) return;
+  if (!values_) makeFields();
   values_->setVisible(source == Source::Values);
   text_->setVisible(source == Source::Text);
   filePage_->setVisible(source == Source::File);

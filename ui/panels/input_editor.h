@@ -34,6 +34,8 @@ class InputEditor : public QWidget {
 
  private:
   bool isOwn(const InputSpec& spec) const;
+  QWidget* makeDeclaration(const Value* input);
+  void makeFields();
   QWidget* makeFilePage();
   QWidget* makeMediaPage();
   QWidget* makeRandomPage();
@@ -59,18 +61,19 @@ class InputEditor : public QWidget {
   std::vector<InputSpec::Source> offered_;
   std::optional<InputSpec> shown_;
   QComboBox* source_;
-  CodeEdit* values_;
-  CodeEdit* text_;
-  CodeEdit* path_;
-  CodeEdit* mediaPath_;
-  QComboBox* key_;
-  QComboBox* distribution_;
-  QSpinBox* seed_;
-  CodeEdit* shape_;
-  QWidget* filePage_;
-  QWidget* mediaPage_;
-  QWidget* randomPage_;
-  ImageSettingsForm* imageSettings_;
+  // Null until a source is chosen: they are slow to make, and a model may have dozens of inputs.
+  CodeEdit* values_ = nullptr;
+  CodeEdit* text_ = nullptr;
+  CodeEdit* path_ = nullptr;
+  CodeEdit* mediaPath_ = nullptr;
+  QComboBox* key_ = nullptr;
+  QComboBox* distribution_ = nullptr;
+  QSpinBox* seed_ = nullptr;
+  CodeEdit* shape_ = nullptr;
+  QWidget* filePage_ = nullptr;
+  QWidget* mediaPage_ = nullptr;
+  QWidget* randomPage_ = nullptr;
+  ImageSettingsForm* imageSettings_ = nullptr;
   QLabel* error_;
   QTimer typingDelay_;
   LatestJob reading_;

@@ -30,8 +30,6 @@ bool hasRankUpTo(const Value& input, size_t most) {
   return !input.shape || (!input.shape->empty() && input.shape->size() <= most);
 }
 
-bool isOpen(const Dimension& axis) { return axis.isDynamic() || axis.size < 0; }
-
 bool hasImageShape(const Value& input) {
   if (!input.shape) return true;
   const std::vector<Dimension>& axes = *input.shape;
@@ -43,6 +41,8 @@ bool hasImageShape(const Value& input) {
 }
 
 }  // namespace
+
+bool isOpen(const Dimension& axis) { return axis.isDynamic() || axis.size < 0; }
 
 std::vector<Source> sourcesFor(const Value* input) {
   std::vector<Source> sources{Source::Values, Source::File, Source::Random};

@@ -8,6 +8,9 @@
 
 namespace hookscope::ui {
 
+/// Whether the size can vary.
+bool isOpen(const Dimension& axis);
+
 /// Those that suit the input's dtype and shape. `input` is null for an array that the model does not take.
 std::vector<InputSpec::Source> sourcesFor(const Value* input);
 QString titleOf(InputSpec::Source source);

@@ -13,6 +13,7 @@
 
 #include "ui/models/call_entry_model.h"
 #include "ui/models/overview.h"
+#include "ui/models/source_text.h"
 #include "ui/state/spotlight.h"
 #include "ui/theme/format.h"
 #include "ui/theme/theme.h"
@@ -20,34 +21,6 @@
 
 namespace hookscope::ui {
 namespace {
-
-/// An op's own stack. For a module, the frames that all its ops share, which end where it is called.
-std::vector<SourceLine> sourceOf(const SiteTree& sites, SiteId site) {
-  if (sites[site].kind == SiteKind::Value && sites[sites[site].parent].kind == SiteKind::Op) site = sites[site].parent;
-  if (sites[site].kind != SiteKind::Module) return sites[site].source;
-  std::optional<std::vector<SourceLine>> shared;
-  const auto isSame = [](const SourceLine& a, const SourceLine& b) { return a.line == b.line && a.file == b.file; };
-  for (std::vector<SiteId> pending{site}; !pending.empty() && !(shared && shared->empty());) {
-    const Site& inner = sites[pending.back()];
-    pending.pop_back();
-    if (inner.kind == SiteKind::Module) pending.insert(pending.end(), inner.children.begin(), inner.children.end());
-    const std::vector<SourceLine>& stack = inner.source;
-    if (stack.empty()) continue;
-    if (!shared) shared = stack;
-    shared->erase(std::ranges::mismatch(*shared, stack, isSame).in1, shared->end());
-  }
-  return shared.value_or(std::vector<SourceLine>());
-}
-
-/// The innermost frame that is the model's own: a user knows that one, and not torch.nn's.
-const SourceLine& ownFrame(const std::vector<SourceLine>& stack) {
-  const auto own = std::find_if(stack.rbegin(), stack.rend(), [](const SourceLine& frame) {
-    return frame.file.find("torch/nn/") == std::string::npos;
-  });
-  return own == stack.rend() ? stack.back() : *own;
-}
-
-QString placeOf(const SourceLine& frame) { return toQt(frame.file) + ':' + QString::number(frame.line); }
 
 constexpr const char* kFindingLabel = "finding";
 
@@ -153,6 +126,7 @@ InspectorPanel::InspectorPanel(ViewState& state, QWidget* parent)
     refresh();
   });
   connect(&state, &ViewState::hookMarksChanged, this, [this] { refresh_.soon(); });
+  connect(&state, &ViewState::jobChanged, this, [this] { refresh_.soon(); });
   connect(&state, &ViewState::traceReset, this, [this] { refresh_.soon(); });
   connect(&state, &ViewState::traceGrew, this,
           [this] { state_.trace()->state() == Trace::State::Running ? refresh_.soon() : refresh_.now(); });
@@ -202,14 +176,7 @@ void InspectorPanel::showHeading(const Selection& selection) {
   kind_->setLine(facts.join(" · "));
 
   if (std::exchange(siteOfStack_, site) != site) stack_ = sourceOf(outline.sites(), site);
-  if (!stack_.empty()) {
-    QStringList frames;
-    for (const SourceLine& frame : stack_) frames << placeOf(frame) + "\n    " + toQt(frame.code);
-    const SourceLine& frame = ownFrame(stack_);
-    source_->setLine(placeOf(frame).section('/', -1) + "  " + toQt(frame.code), frames.join('\n'));
-  } else {
-    source_->setLine({});
-  }
+  source_->setLine(ownLineOf(stack_), framesOf(stack_));
 
   const PauseEvent* pause = trace.currentPause();
   const Trouble& trouble = overview_.trouble(site, true);
@@ -256,13 +223,14 @@ void InspectorPanel::showEntries() {
 
 void InspectorPanel::showChosenEntry() {
   const QModelIndex row = list_->currentIndex();
-  tensor_->setShowsJob(state_.isJob());
-  tensor_->setEntry(row.isValid() ? &entries_->entries()[row.row()] : nullptr, title_->text());
+  if (!row.isValid()) return tensor_->setEntry(nullptr);
+  const CallEntry& entry = entries_->entries()[row.row()];
+  tensor_->setEntry(&entry, title_->text(), whyNoValues(state_, entry));
 }
 
 void InspectorPanel::fitList() {
-  constexpr int kRoomForTheRest = 310;
-  const int most = std::clamp((height() - kRoomForTheRest) / RowDelegate::kRowHeight, 3, 10);
+  constexpr int kRoomForTheRest = 275;
+  const int most = std::clamp((height() - kRoomForTheRest) / RowDelegate::kRowHeight, 3, 12);
   list_->setFixedHeight(std::clamp(entries_->rowCount(), 1, most) * RowDelegate::kRowHeight);
 }
 

@@ -9,6 +9,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/live/snapshot.h"
 #include "ui/models/overview.h"
 #include "ui/theme/format.h"
 #include "ui/theme/theme.h"
@@ -62,7 +63,7 @@ LayerPanel::LayerPanel(ViewState& state, Level level, const QString& name, QWidg
     selectAt(span ? (direction < 0 ? span->low - 0.5 : span->high + 0.5) : 0);
   });
   connect(chart_, &Chart::menuRequested, this, [this, selectAt](double x, const QPoint& where) {
-    if (!layerAt(x)) return;
+    if (!layerAt(x)) return chart_->offerFormats(where);
     selectAt(x);
     emit state_.siteMenuRequested(state_.selection().site, where);
   });
@@ -161,7 +162,8 @@ bool LayerPanel::isAt(Level level, SiteId site) const {
     case Level::LeafModules:
       return outline[site].isLeafModule;
     case Level::Ops:
-      return outline.is(site, SiteKind::Op) && !outline.is(outline[site].parent, SiteKind::Op);
+      return outline.is(site, SiteKind::Op) && !outline[site].isBookkeeping &&
+             !outline.is(outline.sites()[site].parent, SiteKind::Op);
     case Level::Iterations:
       return site == repeated_;
     default:
@@ -240,7 +242,9 @@ QString LayerPanel::whyNoLayers() const {
   }
   if (trace.all().calls.empty()) {
     if (state_.isJob() && !trace.currentPause()) {
-      return "The job has sent no statistics of modules for this step. See Watch in the Job tab.";
+      return state_.job()->isLive()
+                 ? "The job has sent no statistics of modules for this step. See Watch in the Job tab."
+                 : "No statistics of modules were recorded for this step.";
     }
     return trace.currentPause() ? "Step or go on, and this plot fills in." : "Run the model to fill in this plot.";
   }

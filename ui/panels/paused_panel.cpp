@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/hooks/check.h"
 #include "core/live/snapshot.h"
+#include "ui/models/source_text.h"
 #include "ui/theme/theme.h"
 #include "ui/widgets/call_editor.h"
 #include "ui/widgets/code_edit.h"
@@ -96,12 +97,7 @@ void PausedPanel::showPause() {
   if (!site.type.empty()) cause << toQt(site.type);
   if (!pause.hook.empty()) cause << tr("stopped by \"%1\"").arg(toQt(pause.hook));
   cause_->setText(cause.join(" · "));
-  QString source;
-  if (!site.source.empty()) {
-    const SourceLine& line = site.source.back();
-    source = toQt(fmt::format("{}:{}  {}", Path(line.file).filename().string(), line.line, line.code));
-  }
-  showText(*source_, source);
+  showText(*source_, ownLineOf(sourceOf(model.sites(), pause.place.site)));
   call_->setParts(partsOfPause(model.graph, pause));
 
   // Statements that were applied leave the field, so that Continue does not apply them again.

@@ -55,8 +55,10 @@ std::optional<double> scaleIn(const CodeEdit& field) {
   return std::isfinite(scale) && scale > 0 ? std::optional(scale) : std::nullopt;
 }
 
+/// The layout starts with a hint, which shows while there are no rows.
 template <class Rows, class MakeRow>
 void resizeRows(Rows& rows, size_t count, QVBoxLayout& layout, const MakeRow& makeRow) {
+  layout.itemAt(0)->widget()->setHidden(count > 0);
   for (; rows.size() > count; rows.pop_back()) {
     rows.back().widget->hide();
     rows.back().widget->deleteLater();  // Its own button may be what removed it.
@@ -156,6 +158,7 @@ QWidget* SetupPanel::makeOverrideSection() {
     workspace_.document().edit(tr("Add override"),
                                [&](Session& session) { session.precision.overrides.push_back({sites[site].label()}); });
   });
+  overrides_->addWidget(wrappedLabel(tr("Keep a module or an op in a dtype of its own."), Tone::Muted));
   return section(tr("Precision overrides"), overrides_, add);
 }
 
@@ -190,6 +193,7 @@ QWidget* SetupPanel::makeExpectationSection() {
     workspace_.document().edit(tr("Add expectation"),
                                [](Session& session) { session.expectations.push_back({"all(isfinite(outputs[0]))"}); });
   });
+  expectations_->addWidget(wrappedLabel(tr("Conditions on the outputs, checked after each run."), Tone::Muted));
   return section(tr("Expectations"), expectations_, add);
 }
 

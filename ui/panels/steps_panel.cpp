@@ -61,7 +61,9 @@ StepsPanel::StepsPanel(ViewState& state, QWidget* parent)
       emit state_.stepRequested(shownRank(), state_.job()->shown->step + direction);
   });
   connect(chart_, &Chart::menuRequested, this, [this](double x, const QPoint& where) {
-    if (const SiteId site = peakSiteAt(x); site != kNoSite) emit state_.siteMenuRequested(site, where);
+    const SiteId site = peakSiteAt(x);
+    if (site == kNoSite) return chart_->offerFormats(where);
+    emit state_.siteMenuRequested(site, where);
   });
   connect(&state, &ViewState::modelChanged, chart_, &Chart::resetZoom);
   connect(&state, &ViewState::traceReset, this, [this] {

@@ -8,6 +8,7 @@
 #include <QLineEdit>
 #include <QListWidget>
 #include <QMenu>
+#include <QScrollBar>
 #include <QSortFilterProxyModel>
 #include <QToolButton>
 #include <QTreeView>
@@ -82,9 +83,8 @@ WeightsPanel::WeightsPanel(Workspace& workspace)
 void WeightsPanel::makeBar(QHBoxLayout& bar) {
   QLineEdit* search = searchField(tr("Filter"), "weights-search");
   search->setMaximumWidth(150);
-  origin_ = plainLabel({}, Tone::Muted);
-  origin_->setObjectName("weights-origin");
-  origin_->setMinimumWidth(1);
+  origin_ = new ElidedLabel("weights-origin", Qt::ElideMiddle);
+  setTone(*origin_, Tone::Muted);
   unload_ = iconButton(Symbol::Remove, "weights-unload", tr("Go back to the model's own weights"));
   QToolButton* load = barButton(tr("Load…"), tr("Run with a checkpoint's weights"), "weights-load");
   save_ = barButton(tr("Save…"), tr("Save the state dict"), "weights-save");
@@ -99,9 +99,8 @@ void WeightsPanel::makeBar(QHBoxLayout& bar) {
     saveDtype_->addItem(tr("Save as %1").arg(toQt(nameOf(dtype))), static_cast<int>(dtype));
   }
   bar.addWidget(search);
-  bar.addWidget(origin_);
+  bar.addWidget(origin_, 1);
   bar.addWidget(unload_);
-  bar.addStretch(1);
   for (QWidget* widget : std::initializer_list<QWidget*>{load, saveDtype_, save_}) bar.addWidget(widget);
 
   connect(search, &QLineEdit::textChanged, filter_, &QSortFilterProxyModel::setFilterFixedString);
@@ -128,7 +127,9 @@ void WeightsPanel::makeTable() {
   table_->setItemDelegate(new RowDelegate(table_));
   table_->setRootIsDecorated(false);
   table_->setUniformRowHeights(true);
-  table_->setTextElideMode(Qt::ElideLeft);
+  table_->setAccessibleName(tr("Weights"));
+  table_->setItemDelegateForColumn(WeightModel::Name, new RowDelegate(table_, Qt::ElideLeft));
+  table_->header()->setStretchLastSection(false);
   table_->header()->moveSection(WeightModel::Key, WeightModel::Least);
   table_->header()->setSortIndicator(-1, Qt::AscendingOrder);
   table_->header()->setSortIndicatorClearable(true);
@@ -179,7 +180,7 @@ void WeightsPanel::refresh() {
     return [this, rows, mismatches, origin] {
       model_->setRows(rows, computedDTypesOf(workspace_.model()->graph, *workspace_.view().trace()));
       note_->setText(rows.empty() ? tr("This model has no weights.") : QString());
-      origin_->setText(origin.join(" "));
+      origin_->setLine(origin.join(" "));
       mismatches_->clear();
       mismatches_->addItems(mismatches);
       mismatches_->setHidden(mismatches.isEmpty());
@@ -193,23 +194,32 @@ void WeightsPanel::refresh() {
 void WeightsPanel::resizeEvent(QResizeEvent* /*event*/) { fitColumns(); }
 
 void WeightsPanel::fitColumns() {
-  // Long names get their room even if the table then scrolls; short ones leave it to the statistics.
-  constexpr int kMostNameWidth = 290;
+  constexpr int kMostNameWidth = 250;
+  constexpr int kNumberWidth = 66;
+  const std::vector<WeightRow>& rows = model_->rows();
   QString longest;
-  for (const WeightRow& row : model_->rows()) {
+  QString longestShape = "Shape";
+  for (const WeightRow& row : rows) {
     if (const QString name = row.key.value_or(row.name); name.size() > longest.size()) longest = name;
+    if (const QString shape = formatShape(row.shape); shape.size() > longestShape.size()) longestShape = shape;
   }
-  const int leastNameWidth = std::min(fontMetrics().horizontalAdvance(longest) + 24, kMostNameWidth);
-  constexpr std::array kWidths{0, 76, 48, 68, 46, 64, 64, 68, 62};
-  const bool hasKeys = std::ranges::any_of(model_->rows(), [](const WeightRow& row) { return row.key != row.name; });
-  int spare = width() - 12;
-  for (int column = WeightModel::Dimensions; column < WeightModel::Key; ++column) {
-    table_->setColumnWidth(column, kWidths[column]);
-    spare -= kWidths[column];
+  const bool hasKeys = std::ranges::any_of(rows, [](const WeightRow& row) { return row.key != row.name; });
+  const bool isConverted = std::ranges::any_of(rows, [](const WeightRow& row) { return row.saved != row.stored; });
+  const std::array<int, WeightModel::Least> widths{0, fontMetrics().horizontalAdvance(longestShape) + 14, 48, 68, 46};
+  const int names = hasKeys ? 2 : 1;
+  const int wantedByNames = names * std::min(fontMetrics().horizontalAdvance(longest) + 16, kMostNameWidth);
+  int spare = width() - table_->verticalScrollBar()->sizeHint().width();
+  // The statistics show as far as the names leave room. The tooltip and the inspector have them all.
+  for (const int column : {WeightModel::Dimensions, WeightModel::Stored, WeightModel::Computed, WeightModel::Saved,
+                           WeightModel::Most, WeightModel::Least, WeightModel::Deviation, WeightModel::Mean}) {
+    const bool fits = column < WeightModel::Least || spare - kNumberWidth >= wantedByNames;
+    const bool isShown = fits && (column != WeightModel::Saved || isConverted);
+    table_->setColumnHidden(column, !isShown);
+    table_->setColumnWidth(column, column < WeightModel::Least ? widths[column] : kNumberWidth);
+    spare -= table_->columnWidth(column);
   }
   table_->setColumnHidden(WeightModel::Key, !hasKeys);
-  table_->setColumnWidth(WeightModel::Name, std::max(hasKeys ? spare / 2 : spare, leastNameWidth));
-  table_->setColumnWidth(WeightModel::Key, std::max(spare / 2, leastNameWidth));
+  for (const int column : {WeightModel::Name, WeightModel::Key}) table_->setColumnWidth(column, spare / names);
 }
 
 void WeightsPanel::showSelection() {

@@ -8,7 +8,6 @@
 
 class QComboBox;
 class QHBoxLayout;
-class QLabel;
 class QListWidget;
 class QSortFilterProxyModel;
 class QToolButton;
@@ -17,6 +16,7 @@ class QTreeView;
 namespace hookscope::ui {
 
 class Banner;
+class ElidedLabel;
 class EmptyNote;
 class WeightModel;
 
@@ -59,7 +59,7 @@ class WeightsPanel : public QWidget {
   EmptyNote* note_;
   Banner* banner_;
   QListWidget* mismatches_;
-  QLabel* origin_ = nullptr;
+  ElidedLabel* origin_ = nullptr;
   QToolButton* unload_ = nullptr;
   QToolButton* save_ = nullptr;
   QComboBox* saveDtype_ = nullptr;

@@ -12,6 +12,7 @@
 #include "core/session/fingerprint.h"
 #include "core/session/session_file.h"
 #include "core/session/session_source.h"
+#include "ui/models/outline.h"
 #include "ui/state/job_controller.h"
 
 namespace hookscope::ui {
@@ -60,6 +61,7 @@ struct Workspace::Loaded {
   std::string fingerprint;
   std::vector<EventPtr> storedRun;  ///< Of a bundle without its model.
   bool isOnOtherModel = false;
+  std::shared_ptr<const Outline> outline;  ///< Held until the panels ask for it, since a large one is slow to make.
 };
 
 Workspace::Workspace()
@@ -138,6 +140,7 @@ LatestJob::Delivery Workspace::load(const Session& session, Opening opening, con
     };
   }
   loaded.fingerprint = fingerprintOf(*loaded.model);
+  loaded.outline = Outline::of(loaded.model);
   // On a changed model the session is not at fault, so what no longer fits is kept and marked.
   if (opening == Opening::Strict && !fingerprintsDiffer(session.fingerprint, loaded.fingerprint)) {
     if (const auto cause = errorOf([&] { checkSession(*loaded.model, session); })) {
@@ -152,7 +155,10 @@ void Workspace::reloadModel() {
   if (!hasRunnableModel()) return open(Path(session().file));
   read(session().model, [this, file = session().model]() -> LatestJob::Delivery {
     const auto model = loadModel(file);
-    return [this, loaded = Loaded{.model = model, .fingerprint = fingerprintOf(*model)}] { adopt(loaded); };
+    return
+        [this, loaded = Loaded{.model = model, .fingerprint = fingerprintOf(*model), .outline = Outline::of(model)}] {
+          adopt(loaded);
+        };
   });
 }
 

@@ -313,11 +313,28 @@ void Chart::zoomX(double factor, double around) {
   setZoom(zoomed(visibleX(), std::max(factor, least / visibleX().length()), around), frame().y);
 }
 
+void Chart::panX(double by) { setZoom({visibleX().low + by, visibleX().high + by}, frame().y); }
+
+void Chart::step(int direction) {
+  constexpr double kStepsAcrossNumbers = 64;
+  emit stepped(direction);
+  // Where nothing is selected, the keys move a cursor of their own.
+  const double stride = data_.axis == ChartData::Axis::Numbers ? data_.x.length() / kStepsAcrossNumbers : 1;
+  const double own = read_ ? *read_ + direction * stride : visibleX().low + stride / 2;
+  const double x = selected_ ? (selected_->low + selected_->high) / 2
+                             : std::max(std::min(own, data_.x.high - stride / 2), data_.x.low + stride / 2);
+  read_ = x;
+  if (!visibleX().contains(x)) panX(x - (visibleX().low + visibleX().high) / 2);
+  hoveredPixel_ = frame().pixelX(x);
+  QToolTip::showText(mapToGlobal(pixelOf(x)), plainTooltip(describe_ ? describe_(x) : QString()), this);
+  view_->viewport()->update();
+}
+
 bool Chart::event(QEvent* event) {
   if (event->type() == QEvent::Resize || event->type() == QEvent::Show || event->type() == QEvent::PaletteChange)
     redraw();
   if (event->type() == QEvent::MouseButtonDblClick) resetZoom();
-  if (event->type() == QEvent::Leave) {
+  if (event->type() == QEvent::Leave || event->type() == QEvent::FocusOut) {
     hoveredPixel_.reset();
     view_->viewport()->update();
   }
@@ -369,7 +386,8 @@ void Chart::keyPressEvent(QKeyEvent* event) {
   const Span focus = selected_.value_or(visibleX());
   const int key = event->key();
   if (key == Qt::Key_Left || key == Qt::Key_Right) {
-    emit stepped(key == Qt::Key_Left ? -1 : 1);
+    const int direction = key == Qt::Key_Left ? -1 : 1;
+    event->modifiers().testFlag(Qt::ShiftModifier) ? panX(direction * visibleX().length() / 4) : step(direction);
   } else if (key == Qt::Key_Plus || key == Qt::Key_Equal || key == Qt::Key_Minus) {
     zoomX(key == Qt::Key_Minus ? 1.5 : 1 / 1.5, (focus.low + focus.high) / 2);
   } else if (key == Qt::Key_0) {
@@ -387,6 +405,8 @@ void Chart::contextMenuEvent(QContextMenuEvent* event) {
   } else if (selected_) {
     const double x = (selected_->low + selected_->high) / 2;
     emit menuRequested(x, mapToGlobal(pixelOf(x)));
+  } else {
+    Plot::contextMenuEvent(event);
   }
 }
 

@@ -63,6 +63,8 @@ class Chart : public Plot {
   void paintCursors(QPainter& painter) const;
   void zoomX(double factor, double around);
   void setZoom(Span x, Span y);
+  void panX(double by);
+  void step(int direction);
 
   ChartData data_;
   View* view_;
@@ -71,6 +73,7 @@ class Chart : public Plot {
   std::optional<Span> zoomX_;
   std::optional<Span> zoomY_;
   std::optional<Span> selected_;
+  std::optional<double> read_;  ///< Where the arrow keys last read a value.
   std::optional<double> paused_;
   std::optional<double> hoveredPixel_;
   QPointF lastMouse_;

@@ -41,6 +41,7 @@ CodeEdit::CodeEdit(const QString& name, const QString& placeholder) {
   setMinimumWidth(40);
   setStyleSheet(
       "QPlainTextEdit { border: 1px solid palette(mid); border-radius: 4px; background: palette(base); }"
+      "QPlainTextEdit:disabled { background: palette(window); }"
       "QPlainTextEdit:focus { border-color: palette(highlight); }");
   document()->setDocumentMargin(kMargin);
   fitHeight();

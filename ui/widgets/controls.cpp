@@ -12,6 +12,7 @@
 #include "ui/theme/format.h"
 #include "ui/theme/marks.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/form.h"
 
 namespace hookscope::ui {
 namespace {
@@ -58,13 +59,7 @@ QHBoxLayout* addBar(QVBoxLayout& layout) {
 }
 
 QToolButton* barButton(const QString& text, const QString& tooltip, const QString& name) {
-  auto* button = new QToolButton;
-  button->setText(text);
-  button->setToolTip(tooltip);
-  button->setObjectName(name);
-  button->setProperty("segment", true);
-  button->setFocusPolicy(Qt::TabFocus);
-  return button;
+  return textButton(text, name, tooltip);
 }
 
 QLineEdit* searchField(const QString& placeholder, const QString& name) {

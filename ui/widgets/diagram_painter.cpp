@@ -7,6 +7,7 @@
 #include "ui/models/placement.h"
 #include "ui/theme/format.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/trouble_sign.h"
 
 namespace hookscope::ui {
 namespace {
@@ -97,7 +98,7 @@ void DiagramPainter::paint(QPainter& painter, const QRectF& visible) const {
   };
   for (const Diagram::Box& box : diagram.boxes) {
     if (box.kind != Kind::Open || !box.rect.intersects(reach)) continue;
-    // An open module can be many screens tall, and Qt would work out every dash of its outline.
+    // An open module can be many screens tall, and Qt would work out all of its outline.
     Diagram::Box inReach = box;
     inReach.rect &= reach;
     paintFrame(painter, inReach);
@@ -147,9 +148,11 @@ void DiagramPainter::paintEdge(QPainter& painter, const Diagram::Edge& edge) con
   const double fade = spotlight.finding() ? 0.65 : 0.35;
   QPen pen(blend(colourOr(dtype), colours().base, isLit ? 0 : fade), isLit ? 1.8 : 1.2);
   if (isOnPath(edge)) pen = QPen(pathColour(), 2.4);
+  const QPointF end = edge.path.currentPosition();
+  // Only what a later call reads flows upwards.
+  if (end.y() < edge.path.elementAt(0).y - 1) pen.setStyle(Qt::DashLine);
   painter.strokePath(edge.path, pen);
 
-  const QPointF end = edge.path.currentPosition();
   int before = edge.path.elementCount() - 1;
   while (before > 0 && QLineF(edge.path.elementAt(before), end).length() < 0.5) --before;
   const QLineF last(edge.path.elementAt(before), end);
@@ -200,9 +203,10 @@ void DiagramPainter::paintFrame(QPainter& painter, const Diagram::Box& box) cons
   // It takes its colour once it has run.
   const QColor tint = summary.hasRun ? colourOr(summary.dtype) : c.muted;
   QPen pen(isOpen ? c.line : blend(tint, c.base, box.item == hovered ? 0 : 0.5), 1);
-  if (!isOpen && overview.trouble(box.item, true).isAlarm()) pen = QPen(c.danger, 1.4);
+  const Trouble& trouble = overview.trouble(box.item, true);
+  if (!isOpen && trouble.isAlarm() && !trouble.isOfGradient) pen = QPen(c.danger, 1.4);
   if (box.item == selected) pen = QPen(c.accent, 2.2);
-  if (!flow.outline->isSite(box.item)) pen.setStyle(Qt::DashLine);
+  if (!isOpen && !flow.outline->isSite(box.item)) pen.setStyle(Qt::DashLine);
   painter.setPen(pen);
   painter.setBrush(isOpen ? blend(c.base, c.muted, box.depth % 2 == 0 ? 0.06 : 0.01)
                           : blend(c.base, tint, box.kind == Kind::Folded ? 0.13 : 0.04));
@@ -222,18 +226,15 @@ void DiagramPainter::paintText(QPainter& painter, const Diagram::Box& box) const
     painter.drawPolyline(chevron.translated(title.left() + 3, title.center().y()));
     title.setLeft(title.left() + 10);
   }
-  if (const Trouble& trouble = overview.trouble(box.item, !isOpen)) {
-    paintMark(painter, {title.right() - 4, title.center().y()}, trouble.mark);
-    title.setRight(title.right() - 13);
-  }
+  const Trouble& trouble = overview.trouble(box.item, !isOpen);
+  paintSign(painter, {title.right() + 3, title.center().y()}, trouble, sceneFont(10));
+  title.setRight(title.right() - widthOfSign(trouble, sceneFont(10)));
   const QString time = summary.seconds ? formatSeconds(*summary.seconds) : QString();
   painter.setFont(sceneFont(12, flow.outline->is(box.item, SiteKind::Module) ? QFont::DemiBold : QFont::Normal));
   write(painter, title, flow.outline->title(box.item), c.text);
   painter.setFont(sceneFont(10));
-  const QString kind = flow.outline->kindText(box.item);
-  if (!flow.outline->is(box.item, SiteKind::Op) && painter.fontMetrics().horizontalAdvance(kind) < title.width()) {
-    write(painter, title, kind, c.muted);
-  }
+  const QString gloss = flow.outline->gloss(box.item);
+  if (painter.fontMetrics().horizontalAdvance(gloss) < title.width()) write(painter, title, gloss, c.muted);
   if (isOpen) {
     write(painter, title, time.isEmpty() ? time : "· " + time, c.muted);
     return;

@@ -11,6 +11,7 @@
 #include <QWheelEvent>
 
 #include "ui/theme/theme.h"
+#include "ui/widgets/tab_order.h"
 
 namespace hookscope::ui {
 namespace {
@@ -160,6 +161,7 @@ QScrollArea* scrolled(QWidget* content) {
   area->setWidgetResizable(true);
   area->setBackgroundRole(QPalette::Base);
   area->setWidget(content);
+  keepTabOrder(*content);
   content->setBackgroundRole(QPalette::Base);
   return area;
 }

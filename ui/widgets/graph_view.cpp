@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ui/models/cast_model.h"
 #include "ui/state/discard.h"
 #include "ui/theme/format.h"
 #include "ui/theme/theme.h"
@@ -18,6 +19,7 @@ namespace {
 using Kind = Diagram::Kind;
 
 constexpr double kMargin = 14;
+constexpr double kKeyPan = 60;
 constexpr double kLeastFittedScale = 0.68;
 constexpr double kReadingScale = 0.9;
 
@@ -53,10 +55,11 @@ GraphView::GraphView(ViewState& state, QWidget* parent)
   setAccessibleName("Graph");
   setFocusPolicy(Qt::StrongFocus);
   setMouseTracking(true);
+  setAttribute(Qt::WA_OpaquePaintEvent);
   setMinimumSize(200, 120);
   note_->setText("Open a model, or drop one on the window, to see its graph.");
   connect(&overview_, &Overview::outlineChanged, this, &GraphView::showModel);
-  connect(&overview_, &Overview::changed, this, qOverload<>(&QWidget::update));
+  connect(&overview_, &Overview::changed, this, &GraphView::redraw);
   connect(&state, &ViewState::selectionChanged, this, &GraphView::revealSelection);
   connect(&spotlight_, &Spotlight::changed, this, &GraphView::revealPath);
   if (state.model()) showModel();
@@ -121,6 +124,7 @@ void GraphView::revealPath() {
   if (!spotlight_.finding()) return;
   camera_ = Camera::Legible;
   placeCamera();
+  redraw();
 }
 
 void GraphView::revealSelection() {
@@ -132,7 +136,7 @@ void GraphView::revealSelection() {
   const std::set<ItemId> around = foldedAround(shown);
   if (std::exchange(revealed_, around) != around) layOutAgain();
   bringIntoView(current_);
-  update();
+  redraw();
 }
 
 void GraphView::choose(ItemId item) {
@@ -140,7 +144,7 @@ void GraphView::choose(ItemId item) {
   current_ = item;
   const SiteId site = item == flow_->outputs ? kRootSite : item;
   if (flow_->outline->isSite(site) && site != state_.selection().site) state_.select({site});
-  update();
+  redraw();
 }
 
 void GraphView::toggle(ItemId item) {
@@ -192,7 +196,7 @@ void GraphView::showDiagram(Diagram diagram) {
   }
   placeCamera();
   bringIntoView(current_);
-  update();
+  redraw();
 }
 
 void GraphView::placeCamera() {
@@ -222,7 +226,7 @@ void GraphView::bringIntoView(ItemId item) {
 void GraphView::fit() {
   camera_ = Camera::Whole;
   placeCamera();
-  update();
+  redraw();
 }
 
 void GraphView::zoomAround(double factor, const QPointF& point) {
@@ -230,7 +234,7 @@ void GraphView::zoomAround(double factor, const QPointF& point) {
   scale_ = std::clamp(scale_ * factor, std::min(scale_, 0.05), 3.0);
   offset_ = point - fixed * scale_;
   camera_ = Camera::Manual;
-  update();
+  redraw();
 }
 
 QString GraphView::describeAt(const QPointF& point) const {
@@ -239,9 +243,8 @@ QString GraphView::describeAt(const QPointF& point) const {
     const bool isNear = edge.path.controlPointRect().adjusted(-6, -6, 6, 6).contains(point);
     if (!isNear || QLineF(DiagramPainter::castMarkOf(edge), point).length() > 6) continue;
     for (const CastEvent* cast : painterOf().castsOn(edge)) {
-      lines << QString("%1: %2 → %3, %4")
-                   .arg(toQt(cast->value), shortName(cast->from), shortName(cast->to), toQt(cast->reason));
-      lines << troubleOfCast(*cast, findCall(*state_.trace(), cast->place.site, cast->place.call)).text;
+      lines << describe(*cast)
+            << troubleOfCast(*cast, findCall(*state_.trace(), cast->place.site, cast->place.call)).text;
     }
   }
   lines.removeAll(QString());
@@ -255,29 +258,61 @@ QString GraphView::describeAt(const QPointF& point) const {
 }
 
 bool GraphView::event(QEvent* event) {
-  if (event->type() == QEvent::Leave && std::exchange(hovered_, kNone) != kNone) update();
+  if (event->type() == QEvent::Leave && std::exchange(hovered_, kNone) != kNone) redraw();
+  if (event->type() == QEvent::PaletteChange) redraw();
   if (event->type() != QEvent::ToolTip || !flow_) return QWidget::event(event);
   const auto& help = static_cast<const QHelpEvent&>(*event);
   QToolTip::showText(help.globalPos(), plainTooltip(describeAt(toScene(help.pos()))), this);
   return true;
 }
 
-void GraphView::paintEvent(QPaintEvent* /*event*/) {
-  QPainter painter(this);
-  painter.fillRect(rect(), colours().base);
-  if (!flow_) return;
-  painter.translate(offset_);
-  painter.scale(scale_, scale_);
-  painterOf().paint(painter, {toScene({0, 0}), toScene(QRectF(rect()).bottomRight())});
+void GraphView::redraw() {
+  pictureOffset_.reset();
+  update();
 }
 
-void GraphView::resizeEvent(QResizeEvent* /*event*/) { placeCamera(); }
+void GraphView::pan(const QPointF& by) {
+  // By whole pixels of the screen, so that the last picture still serves.
+  offset_ += QPointF((by * devicePixelRatioF()).toPoint()) / devicePixelRatioF();
+  camera_ = Camera::Manual;
+  update();
+}
+
+void GraphView::updatePicture() {
+  constexpr int kPanReserve = 200;
+  const double ratio = devicePixelRatioF();
+  if (pictureOffset_ && picture_.devicePixelRatio() == ratio) {
+    const QRectF covered(offset_ - *pictureOffset_, picture_.deviceIndependentSize());
+    if (covered.adjusted(-0.5, -0.5, 0.5, 0.5).contains(rect())) return;
+  }
+  // Only a pan leaves a picture that is up to date, and it is likely to go on.
+  const int reserve = pictureOffset_ ? kPanReserve : 0;
+  const QRect area = rect().adjusted(-reserve, -reserve, reserve, reserve);
+  if (picture_.size() != area.size() * ratio) picture_ = QPixmap(area.size() * ratio);
+  picture_.setDevicePixelRatio(ratio);
+  picture_.fill(colours().base);
+  pictureOffset_ = offset_ - area.topLeft();
+  if (!flow_) return;
+  QPainter painter(&picture_);
+  painter.translate(*pictureOffset_);
+  painter.scale(scale_, scale_);
+  painterOf().paint(painter, {toScene(area.topLeft()), toScene(QRectF(area).bottomRight())});
+}
+
+void GraphView::paintEvent(QPaintEvent* /*event*/) {
+  updatePicture();
+  QPainter(this).drawPixmap(offset_ - *pictureOffset_, picture_);
+}
+
+void GraphView::resizeEvent(QResizeEvent* /*event*/) {
+  placeCamera();
+  redraw();
+}
 
 void GraphView::wheelEvent(QWheelEvent* event) {
   // Two fingers on a touchpad pan; a wheel zooms.
   if (event->phase() != Qt::NoScrollPhase && !event->modifiers().testFlag(Qt::ControlModifier)) {
-    offset_ += event->pixelDelta();
-    zoomBy(1);
+    pan(event->pixelDelta());
   } else {
     zoomAround(std::pow(1.2, event->angleDelta().y() / 120.0), event->position());
   }
@@ -292,15 +327,14 @@ void GraphView::mouseMoveEvent(QMouseEvent* event) {
   if (event->buttons().testAnyFlags(Qt::LeftButton | Qt::MiddleButton)) {
     isDragging_ = isDragging_ || (event->position() - lastMouse_).manhattanLength() > 4;
     if (!isDragging_) return;
-    offset_ += event->position() - std::exchange(lastMouse_, event->position());
-    camera_ = Camera::Manual;
-    setCursor(Qt::ClosedHandCursor);
-    update();
-    return;
+    const QPointF before = offset_;
+    pan(event->position() - lastMouse_);
+    lastMouse_ += offset_ - before;
+    return setCursor(Qt::ClosedHandCursor);
   }
   const Diagram::Box* box = diagram_.at(toScene(event->position()));
   const ItemId item = box ? box->item : kNone;
-  if (std::exchange(hovered_, item) != item) update();
+  if (std::exchange(hovered_, item) != item) redraw();
 }
 
 void GraphView::mouseReleaseEvent(QMouseEvent* event) {
@@ -322,15 +356,18 @@ void GraphView::mouseDoubleClickEvent(QMouseEvent* event) {
 
 void GraphView::keyPressEvent(QKeyEvent* event) {
   const ItemId item = flow_ ? painterOf().selected : kNone;
+  const auto go = [&](const QPointF& direction) {
+    event->modifiers().testFlag(Qt::ShiftModifier) ? pan(-kKeyPan * direction) : step(direction);
+  };
   switch (flow_ ? event->key() : 0) {
     case Qt::Key_Left:
-      return step({-1, 0});
+      return go({-1, 0});
     case Qt::Key_Right:
-      return step({1, 0});
+      return go({1, 0});
     case Qt::Key_Up:
-      return step({0, -1});
+      return go({0, -1});
     case Qt::Key_Down:
-      return step({0, 1});
+      return go({0, 1});
     case Qt::Key_Return:
     case Qt::Key_Enter:
     case Qt::Key_Space:

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <QPixmap>
 #include <QWidget>
 #include <memory>
+#include <optional>
 #include <set>
 
 #include "ui/widgets/diagram_painter.h"
@@ -60,6 +62,11 @@ class GraphView : public QWidget {
   void step(const QPointF& direction);
   void layOutAgain();
   void showDiagram(Diagram diagram);
+  /// Unlike update(), it does not trust the last picture.
+  void redraw();
+  void pan(const QPointF& by);
+  /// Draws it anew, unless it is up to date and still covers the view.
+  void updatePicture();
   void placeCamera();
   void bringIntoView(ItemId item);
   void zoomAround(double factor, const QPointF& point);
@@ -78,6 +85,8 @@ class GraphView : public QWidget {
   Camera camera_ = Camera::Legible;
   double scale_ = 1;
   QPointF offset_;
+  QPixmap picture_;
+  std::optional<QPointF> pictureOffset_;  ///< Of the scene in the picture; empty while that is out of date.
   QPointF lastMouse_;
   bool isDragging_ = false;
   bool isChoosing_ = false;

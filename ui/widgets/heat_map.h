@@ -2,34 +2,12 @@
 
 #include <QImage>
 #include <optional>
-#include <vector>
 
-#include "ui/models/tensor_slice.h"
-#include "ui/theme/marks.h"
-#include "ui/widgets/chart_data.h"
+#include "ui/widgets/heat_image.h"
 #include "ui/widgets/latest_job.h"
 #include "ui/widgets/plot.h"
 
 namespace hookscope::ui {
-
-/// A slice in colours. Where cells outnumber pixels, a pixel shows the most extreme of its cells.
-struct HeatImage {
-  struct Odd {
-    QPoint pixel;
-    Mark mark = Mark::Nan;
-  };
-
-  QImage image;
-  Span range{0, 0};  ///< Of the colours.
-  bool isSigned = false;
-  std::vector<Odd> odd;  ///< The pixels that hold a NaN or an infinity.
-};
-
-/// Reads every cell, so the UI thread does not call it. The colours also span the values of `beside`.
-HeatImage renderHeat(const TensorSlice& slice, QSize most, bool isDark, const TensorSlice& beside = {});
-
-/// Draws it with sharp cells, on screen and in files.
-void paintCells(QPainter& painter, const QRect& box, const QImage& cells);
 
 /// What a heat map's rows and columns stand for.
 struct HeatAxes {
@@ -39,7 +17,7 @@ struct HeatAxes {
   QImage picture;  ///< Shows through the colours.
 };
 
-/// A heat map with its legend. Hovering tells a cell's index and value.
+/// A heat map with its legend. Hovering, or the arrow keys, tell a cell's index and value.
 class HeatMap : public Plot {
   Q_OBJECT
 
@@ -58,6 +36,8 @@ class HeatMap : public Plot {
   bool event(QEvent* event) override;
   void paintPlot(QPainter& painter) override;
   Table table() const override;
+  void paintEvent(QPaintEvent* event) override;
+  void keyPressEvent(QKeyEvent* event) override;
   void mouseMoveEvent(QMouseEvent* event) override;
   void mouseReleaseEvent(QMouseEvent* event) override;
 
@@ -65,6 +45,8 @@ class HeatMap : public Plot {
   QRect mapRect() const;
   /// Row and column: of the most extreme cell, if the pixel holds several.
   std::optional<std::pair<int64_t, int64_t>> cellAt(const QPoint& point) const;
+  QString describeCell(int64_t row, int64_t column) const;
+  QRectF cursorBox() const;
   void display(TensorSlice slice, TensorSlice beside, HeatAxes axes);
   void renderAgain();
   void paintLabels(QPainter& painter) const;
@@ -75,6 +57,7 @@ class HeatMap : public Plot {
   HeatAxes axes_;
   QSize labelRoom_{0, 0};  ///< Left of the map, and above it.
   HeatImage heat_;
+  std::optional<QPoint> cursor_;  ///< The pixel of the image that the arrow keys are at.
   LatestJob rendering_;
 };
 

@@ -70,6 +70,7 @@ void Plot::contextMenuEvent(QContextMenuEvent* event) {
 }
 
 void Plot::offerFormats(const QPoint& globalPosition) {
+  if (button_->isHidden()) return;
   auto* menu = new QMenu(this);
   menu->setAttribute(Qt::WA_DeleteOnClose);
   for (const QString suffix : {"png", "svg", "csv"}) {

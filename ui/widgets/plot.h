@@ -27,6 +27,8 @@ class Plot : public QWidget {
   void setTitle(const QString& title) { title_ = title; }
   /// In the background, in the format that the extension names.
   void save(const Path& file);
+  /// Opens the menu of formats, if there is anything to save.
+  void offerFormats(const QPoint& globalPosition);
 
  protected:
   /// Draws into rect(), on screen and into files.
@@ -43,7 +45,6 @@ class Plot : public QWidget {
 
  private:
   QString title() const { return title_.isEmpty() ? accessibleName() : title_; }
-  void offerFormats(const QPoint& globalPosition);
   void paintPicture(QPaintDevice& device);
 
   QString title_;

@@ -22,24 +22,13 @@
 #include "ui/widgets/histogram_chart.h"
 #include "ui/widgets/saving.h"
 #include "ui/widgets/slice_bar.h"
+#include "ui/widgets/tab_order.h"
 
 namespace hookscope::ui {
 namespace {
 
 constexpr std::array kStatistics{"min", "max", "norm", "mean", "std", "count", "zeros", "NaN", "inf"};
 constexpr int64_t kMostCopied = 1'000'000;
-
-QString howToKeep(const CallEntry& entry, bool isOfJob) {
-  if (entry.hook) return "This hook keeps statistics only. Set its capture to “tensor” to keep the values.";
-  if (isOfJob) {
-    return "A job sends values only for the selected module, from its next step on. The whole model's come once you "
-           "return to it from another selection.";
-  }
-  return QString(
-             "These values were not kept, to save memory. Right-click the site and attach a %1 hook with capture "
-             "“tensor” to keep them.")
-      .arg(toQt(nameOf(entry.keptBy)));
-}
 
 /// Ids and masks get narrow columns, so that a whole row of them is in view.
 QString widestCell(const Tensor& values, DType dtype, const std::optional<Statistics>& statistics) {
@@ -92,6 +81,7 @@ TensorView::TensorView(QWidget* parent)
   pages_->addWidget(histogram_);
   pages_->addWidget(heatMap_);
   addValuesTable();
+  keepTabOrder(*this);
   histogram_->setAccessibleName("Histogram");
   histogram_->setDescriber([this](double x) { return describeBar(histogram_->data(), x); });
 
@@ -175,7 +165,8 @@ void TensorView::copyValues() const {
   QGuiApplication::clipboard()->setText(lines.join('\n'));
 }
 
-void TensorView::setEntry(const CallEntry* entry, const QString& owner) {
+void TensorView::setEntry(const CallEntry* entry, const QString& owner, const QString& whyNoValues) {
+  whyNoValues_ = whyNoValues;
   name_ = entry ? (owner + ' ' + entry->label).trimmed() : QString();
   histogram_->setTitle(name_);
   heatMap_->setTitle(name_);
@@ -192,7 +183,7 @@ void TensorView::load() {
   const bool isEdit = entry_ && entry_->edited;
   versions_->parentWidget()->setVisible(isEdit);
   if (!entry_ || !entry_->tensor) {
-    display({.absence = "Choose a tensor above."});
+    display({.absence = entry_ ? entry_->label + " = " + entry_->constant : QString()});
     return;
   }
   const bool isDifference = isEdit && versions_->current() == Difference;
@@ -201,7 +192,7 @@ void TensorView::load() {
   Shown known{.dtype = record.dtype};
   if (!isDifference && entry_->hasStatistics) known = {record.dtype, record.statistics, record.histogram};
   const bool isKept = record.values && (!isDifference || before.values);
-  known.absence = isKept ? "Loading…" : howToKeep(*entry_, showsJob_);
+  known.absence = isKept ? "Loading…" : whyNoValues_;
   if (!isKept) {
     display(known);
     return;

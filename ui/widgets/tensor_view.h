@@ -32,9 +32,7 @@ class TensorView : public QWidget {
 
   /// Null shows nothing. The chosen view, slice and scroll position carry over.
   /// `owner` names what the tensor belongs to, in saved files.
-  void setEntry(const CallEntry* entry, const QString& owner = {});
-  /// A running job has other reasons for missing values.
-  void setShowsJob(bool showsJob) { showsJob_ = showsJob; }
+  void setEntry(const CallEntry* entry, const QString& owner = {}, const QString& whyNoValues = {});
 
  protected:
   void changeEvent(QEvent* event) override;
@@ -63,7 +61,7 @@ class TensorView : public QWidget {
 
   std::optional<CallEntry> entry_;
   QString name_;
-  bool showsJob_ = false;
+  QString whyNoValues_;
   Shown shown_;
   std::vector<QLabel*> statistics_;
   Segments* versions_;

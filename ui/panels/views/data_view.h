@@ -2,11 +2,8 @@
 
 #include <QWidget>
 #include <functional>
-#include <memory>
 
-#include "core/analysis/views/structure.h"
-#include "ui/models/call_entries.h"
-#include "ui/state/workspace.h"
+#include "ui/panels/views/view_context.h"
 
 class QComboBox;
 class QHBoxLayout;
@@ -18,37 +15,6 @@ class QStackedWidget;
 namespace hookscope::ui {
 
 class ElidedLabel;
-
-using Kept = std::shared_ptr<const KeptTensor>;
-
-/// What the views share: the workspace, and what is known of its model. All but the first need an open model.
-class ViewContext {
- public:
-  explicit ViewContext(Workspace& shown) : workspace(shown) {}
-
-  const views::Structure& structure();
-  const Trace& trace() const { return *workspace.view().trace(); }
-  const Outline& outline() const;
-  /// The whole model while nothing is selected.
-  Selection selection() const;
-  /// The selected call's own tensors, without what hooks captured.
-  std::vector<CallEntry> tensors() const;
-  /// A source's values in the run; null for kNone, or if they were not kept.
-  Kept inputOf(int source);
-  /// Empty if the model takes none.
-  Shape pictureShape();
-  bool takesPicture() { return !pictureShape().empty(); }
-  /// How many rows a source's batch has, given the length of its sequences; 0 if that is not known.
-  int64_t rowsOf(int source, int64_t length);
-
-  Workspace& workspace;
-
- private:
-  const TensorRecord* recordOf(int source);
-
-  std::weak_ptr<const Model> modelRead_;
-  views::Structure structure_;
-};
 
 /// One way of looking at the selection: a row of controls and a caption, over a picture or advice on how to get one.
 class DataView : public QWidget {

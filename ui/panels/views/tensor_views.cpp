@@ -9,6 +9,7 @@
 #include "core/analysis/views/labels.h"
 #include "core/base/text.h"
 #include "core/ops/layout.h"
+#include "ui/models/health.h"
 #include "ui/models/overview.h"
 #include "ui/theme/format.h"
 #include "ui/theme/theme.h"
@@ -41,7 +42,7 @@ ChartData rangeChart(const views::ChannelRanges& ranges) {
   for (size_t channel = 0; channel < ranges.channels.size(); ++channel) {
     const Statistics& s = ranges.channels[channel];
     const auto x = static_cast<double>(channel);
-    if (s.nan + s.inf > 0) data.markers.push_back({{x, INFINITY}, s.nan > 0 ? Mark::Nan : Mark::Infinity});
+    if (s.nan + s.inf > 0) data.markers.push_back({{x, INFINITY}, markOfNonFinite(s)});
     if (s.finite() == 0) continue;
     band.points << QPointF(x, s.max);
     band.floor << QPointF(x, s.min);
