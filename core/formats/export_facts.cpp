@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/formats/json_integer.h"
 #include "core/formats/json_text.h"
 #include "core/formats/pt2/manifest.h"
 
@@ -31,7 +32,8 @@ size_t inputNamed(const Graph& graph, const std::string& name) {
   return found - inputs.begin();
 }
 
-size_t outputAt(const Graph& graph, int64_t position) {
+size_t outputAt(const Graph& graph, const Json& number) {
+  const int64_t position = integerIn(number);
   const auto tensors =
       std::ranges::count_if(graph.main.outputs, [&](ValueId id) { return !graph.values[id].isNumber; });
   if (position < 0 || position >= tensors) fail("its decode step reads output {}, which it does not have", position);
@@ -53,8 +55,8 @@ std::optional<DecodeStep> decodeStepOf(const Model& model) {
     DecodeStep step{.tokens = inputNamed(graph, decode.at("tokens")), .logits = outputAt(graph, decode.at("logits"))};
     for (const Json& link : decode.at("cache"))
       step.cache.push_back({inputNamed(graph, link.at("input")), outputAt(graph, link.at("output"))});
-    for (const Json& token : decode.at("end_tokens")) step.endTokens.push_back(token.get<int64_t>());
-    if (const Json& positions = decode.at("positions"); !positions.is_null()) step.positions = positions;
+    for (const Json& token : decode.at("end_tokens")) step.endTokens.push_back(integerIn(token));
+    if (const Json& positions = decode.at("positions"); !positions.is_null()) step.positions = integerIn(positions);
     return step;
   });
 }

@@ -84,9 +84,7 @@ class Case:
         ]
         # The stored answers of these are draws from NumPy's generator.
         types = {node.op_type for node in graph.node}
-        self.is_random = bool(types & {"Bernoulli", "RandomUniformLike"}) or (
-            "training_dropout" in folder.name and "zero_ratio" not in folder.name
-        )
+        self.is_random = bool(types & {"Bernoulli", "RandomUniformLike"})
 
     def in_hookscope(self, scratch: Path) -> tuple[str, str]:
         """The verdict and its reason."""

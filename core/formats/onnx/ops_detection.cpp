@@ -12,10 +12,12 @@ namespace {
 
 /// Bilinear samples are separable, so each bin along an axis is one weighted sum.
 std::vector<ops::Taps> binsAlong(double start, double length, int64_t bins, int64_t samples, int64_t size) {
-  if (!(std::abs(start) + std::abs(length) < kLongestAxis) || bins < 1 || size < 1)
+  if (!(std::abs(start) + std::abs(length) < kLongestAxis) || bins < 1 || bins > kLongestAxis || size < 1)
     fail("a region from {} of length {} cannot be pooled", start, length);
   const double width = length / static_cast<double>(bins);
   if (samples <= 0) samples = static_cast<int64_t>(std::ceil(width));
+  if (static_cast<double>(bins) * static_cast<double>(samples) > kLongestAxis)
+    fail("{} bins of {} samples each are too many", bins, samples);
   std::vector<ops::Taps> result(bins);
   for (int64_t bin = 0; bin < bins; ++bin) {
     for (int64_t sample = 0; sample < samples; ++sample) {
@@ -91,7 +93,7 @@ Tensor suppressNonMaxima(const Arguments& a) {
   const int64_t most = a.integer("max_output_boxes_per_class", 0);
   const bool isCentered = a.flag("center_point_box", false);
   Ints rows;
-  for (int64_t list = 0; list < allScores.size(0) * allScores.size(1); ++list) {
+  for (int64_t list = 0; list * count < allScores.count(); ++list) {
     const int64_t image = list / allScores.size(1);
     const double* scores = values.data() + list * count;
     Ints order;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
+#include "core/formats/json_integer.h"
 #include "core/formats/json_text.h"
 #include "core/formats/paddle/program.h"
 
@@ -16,6 +17,8 @@ const Json& listIn(const Json& object, const char* key) {
   const auto found = object.find(key);
   return found == object.end() || found->is_null() ? kEmpty : *found;
 }
+
+int64_t idOf(const Json& value) { return integerIn(value.at("%")); }
 
 /// `1.matmul` is `pd_op.matmul`.
 std::string withDialectName(const std::string& type) {
@@ -33,7 +36,8 @@ Variable variableOf(const Json& type) {
   const auto kind = type.at("#").get<std::string>();
   if (kind.ends_with("tensor_array")) return {.kind = Variable::Kind::TensorArray};
   if (kind != "0.t_dtensor") return {.kind = Variable::Kind::Bookkeeping};
-  Variable variable{.shape = type.at("D").at(1).get<Ints>()};
+  Variable variable{.shape = Ints()};
+  for (const Json& size : type.at("D").at(1)) variable.shape->push_back(integerIn(size));
   const auto dtype = kDTypes.find(type.at("D").at(0).at("#").get<std::string>());
   if (dtype != kDTypes.end()) variable.dtype = dtype->second;
   return variable;
@@ -101,7 +105,7 @@ class PirParser {
       throw Error("this JSON file is not a Paddle program")
           .withHint("Open the .json that paddle.jit.save wrote beside the .pdiparams file.");
     }
-    program_.format = fmt::format("Paddle PIR program, version {}", header->value("version", 0));
+    program_.format = fmt::format("Paddle PIR program, version {}", integerIn(header->value("version", Json(0))));
     parseRegion(file.at("program").at("regions").at(0), program_.main, 0);
     for (const auto& [column, name] : fetched_) program_.outputs.push_back(name);
     return std::move(program_);
@@ -113,7 +117,7 @@ class PirParser {
     if (listIn(region, "blocks").empty()) return;
     const Json& json = region.at("blocks").at(0);
     for (const Json& argument : listIn(json, "args")) {
-      const Slot slot = define(argument.at("#"), argument.at("TT"), block);
+      const Slot slot = define(integerIn(argument.at("#")), argument.at("TT"), block);
       block.arguments.insert(block.arguments.end(), slot.variables.begin(), slot.variables.end());
     }
     int position = 0;
@@ -150,7 +154,7 @@ class PirParser {
     variable.isPersistable = isPersistable;
     variable.stopsGradient = stopsGradient;
     declared_[name] = &variable;
-    rename(result.at("%"), {.variables = {name}});
+    rename(idOf(result), {.variables = {name}});
   }
 
   void rename(int64_t id, const Slot& slot) {
@@ -170,7 +174,7 @@ class PirParser {
   void parseOp(const Json& json, const std::string& type, Block& block, int depth) {
     FileOp op{.type = type, .plainType = type.substr(type.find('.') + 1)};
     for (const Json& input : listIn(json, "I")) {
-      const int64_t id = input.at("%");
+      const int64_t id = idOf(input);
       if (id != 0 && !values_.contains(id)) fail("%{} is read before anything computes it", id);
       op.inputs.push_back(id == 0 ? Slot() : values_[id]);
     }
@@ -180,14 +184,14 @@ class PirParser {
     if (parseBoundary(op, results, resultFlags, block) || parseListOp(op, results)) return;
 
     for (const Json& region : listIn(json, "regions")) parseRegion(region, op.blocks.emplace_back(), depth + 1);
-    if (!results.empty()) op.id = fmt::format("%{}", results[0].at("%").get<int64_t>());
+    if (!results.empty()) op.id = fmt::format("%{}", idOf(results[0]));
     const std::optional<size_t> overwritten = overwrittenOperand(op.plainType);
     op.isInPlace = overwritten && *overwritten < op.inputs.size() && !op.inputs[*overwritten].variables.empty();
     for (size_t i = 0; i < results.size(); ++i) {
       const bool reusesOperand = i == 0 && op.isInPlace;
-      if (reusesOperand) rename(results[i].at("%"), op.inputs[overwritten.value_or(0)]);
-      op.outputs.push_back(reusesOperand ? values_[results[i].at("%")]
-                                         : define(results[i].at("%"), results[i].at("TT"), block));
+      if (reusesOperand) rename(idOf(results[i]), op.inputs[overwritten.value_or(0)]);
+      op.outputs.push_back(reusesOperand ? values_[idOf(results[i])]
+                                         : define(idOf(results[i]), results[i].at("TT"), block));
       if (reusesOperand) continue;
       for (const std::string& name : op.outputs.back().variables) {
         declared_.at(name)->stopsGradient = flagOfResult(resultFlags, "stop_gradient", i);
@@ -228,12 +232,12 @@ class PirParser {
     const Names items = variablesIn(op.inputs);
     const auto pick = [&](const Json& result, size_t item) {
       if (item >= items.size()) fail("its list has only {} tensors", items.size());
-      rename(result.at("%"), {.variables = {items[item]}});
+      rename(idOf(result), {.variables = {items[item]}});
     };
     if (op.type == "builtin.combine") {
       // Lists of lists could double in length with each op.
       if (std::ranges::any_of(op.inputs, &Slot::isList)) fail("it puts a list into a list");
-      values_[results.at(0).at("%")] = {.variables = items, .isList = true};
+      values_[idOf(results.at(0))] = {.variables = items, .isList = true};
     } else if (op.type == "builtin.split") {
       for (size_t i = 0; i < results.size(); ++i) pick(results[i], i);
     } else if (op.type == "builtin.slice") {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/formats/json_integer.h"
 #include "core/formats/json_text.h"
 #include "core/formats/manifest.h"
 #include "core/formats/model_folder.h"
@@ -46,7 +47,7 @@ Json parseManifest(std::string_view text) {
   });
 }
 
-std::string idOf(const Json& number) { return fmt::format("%{}", number.get<int64_t>()); }
+std::string idOf(const Json& number) { return fmt::format("%{}", integerIn(number)); }
 
 /// The root's is empty.
 std::string keyOfCall(size_t index) { return index == 0 ? "" : std::to_string(index); }
@@ -126,7 +127,7 @@ WeightNamings SideFile::weightNamings() const {
       const auto role = facts.at("role").get<std::string>();
       const ValueRole untrained = role == "buffer" ? ValueRole::Buffer : ValueRole::Constant;
       namings[name] = {facts.at("names").get<Names>(), role == "parameter" ? ValueRole::Parameter : untrained};
-      namings[name].position = facts.value("position", SIZE_MAX);
+      namings[name].position = integerIn(facts.at("position"));
     }
     return namings;
   });
@@ -144,7 +145,7 @@ void SideFile::annotate(Program& program, GraphBuilder& builder) const {
     for (const Json& call : manifest_->at("calls")) {
       std::vector<CallScope> stack;
       if (!stacks.empty()) {
-        const size_t parent = call.at("parent");
+        const size_t parent = integerIn(call.at("parent"));
         if (parent >= stacks.size()) fail("call {} comes before its parent", stacks.size());
         stack = stacks[parent];
         if (stack.size() == kDeepestCall) fail("its layers call one another more than {} deep", kDeepestCall);
@@ -158,7 +159,8 @@ void SideFile::annotate(Program& program, GraphBuilder& builder) const {
       opWith(pair.at(0)).dtypeSource = idOf(pair.at(1));
     for (const Json& source : manifest_->value("sources", Json::array())) {
       std::vector<SourceLine> frames;
-      for (const Json& frame : source.at("frames")) frames.push_back({frame.at(0), frame.at(1), frame.at(2)});
+      for (const Json& frame : source.at("frames"))
+        frames.push_back({frame.at(0), static_cast<int>(integerIn(frame.at(1))), frame.at(2)});
       for (const Json& id : source.at("ops")) opWith(id).source = frames;
     }
   });

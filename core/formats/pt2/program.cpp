@@ -81,7 +81,7 @@ ValueId ProgramReader::define(Scope& scope, const std::string& name) {
   const Json& meta = memberOrEmpty(scope.graph->at("tensor_values"), name.c_str());
   value.isNumber = meta.empty();
   if (!value.isNumber) {
-    value.dtype = dtypeOf(meta.at("dtype").get<int>());
+    value.dtype = dtypeOf(meta.at("dtype"));
     value.shape = dimensionsOf(meta.at("sizes"), memberOrEmpty(program_, "range_constraints"));
   } else {
     const auto isAmong = [&](const char* kind) { return memberOrEmpty(*scope.graph, kind).contains(name); };

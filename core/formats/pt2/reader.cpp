@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/formats/arrays.h"
+#include "core/formats/json_integer.h"
 #include "core/formats/json_text.h"
 #include "core/formats/pt2/manifest.h"
 
@@ -37,7 +38,7 @@ class WeightReader {
     if (!dtype) fail("it is {}, which Hookscope does not compute in", dtypeNameOf(meta.at("dtype")));
     const std::string file = holder->first + entry.at("path_name").get<std::string>();
     StoredTensor stored{*dtype, exportedSizes(meta.at("sizes")), storage(file), exportedSizes(meta.at("strides")),
-                        meta.at("storage_offset").at("as_int")};
+                        integerIn(meta.at("storage_offset").at("as_int"))};
 
     const std::string memory =
         fmt::format("{} {} {} {}", file, stored.offset, toString(stored.shape), toString(stored.strides));
@@ -164,7 +165,7 @@ void notePlainExport(Model& model) {
 Model readProgram(const Archive& archive) {
   const Json json = archive.readJson("models/" + archive.programName() + ".json");
   const std::string version = json.value("torch_version", "");
-  if (const int major = json.at("schema_version").at("major"); major != kSchemaMajor) {
+  if (const int64_t major = integerIn(json.at("schema_version").at("major")); major != kSchemaMajor) {
     throw error("PyTorch {} saved it in schema {}, and Hookscope reads schema {}", version, major, kSchemaMajor)
         .withHint("Export it again with PyTorch 2.10.");
   }

@@ -1,6 +1,7 @@
 #include "core/formats/pt2/recurrent.h"
 
 #include "core/base/error.h"
+#include "core/formats/common_ops.h"
 #include "core/formats/recurrent.h"
 #include "core/ops/layout.h"
 
@@ -38,7 +39,7 @@ void expandIfRecurrent(Node& node, GraphBuilder& builder) {
     const Object attributes = node.kwargs.map([](ValueId) { return Tensor(); });
     const Arguments settings(attributes, attributes);
     Recurrence recurrence{.cell = static_cast<Recurrence::Cell>(cell),
-                          .layers = static_cast<int>(settings.integer("num_layers")),
+                          .layers = static_cast<int>(sizeIn(settings, "num_layers")),
                           .dropout = settings.flag("train") ? settings.number("dropout") : 0,
                           .input = [](const Arguments& a) { return Recurrence::Input{inLayout(a, a["input"])}; },
                           .pass = passOf,

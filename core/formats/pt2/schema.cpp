@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/json_integer.h"
 #include "core/formats/json_text.h"
 
 namespace hookscope::pt2 {
@@ -60,9 +61,10 @@ const Json& memberOrEmpty(const Json& object, const char* key) {
   return found == object.end() || found->is_null() ? empty : *found;
 }
 
-std::optional<DType> dtypeOf(int code) { return parseDType(dtypeNameOf(code)); }
+std::optional<DType> dtypeOf(const Json& code) { return parseDType(dtypeNameOf(code)); }
 
-std::string dtypeNameOf(int code) {
+std::string dtypeNameOf(const Json& number) {
+  const int64_t code = integerIn(number);
   constexpr std::array kNames{"unknown", "uint8",   "int8",      "int16",     "int32",      "int64", "float16",
                               "float32", "float64", "complex32", "complex64", "complex128", "bool",  "bfloat16"};
   if (code >= 0 && code < kNames.size()) return kNames[code];
@@ -74,7 +76,7 @@ Ints exportedSizes(const Json& sizes) {
   Ints result;
   for (const Json& size : sizes) {
     const Json& known = size.contains("as_int") ? size : memberOrEmpty(size.at("as_expr"), "hint");
-    result.push_back(known.value("as_int", int64_t{-1}));
+    result.push_back(known.contains("as_int") ? integerIn(known.at("as_int")) : -1);
   }
   return result;
 }
@@ -88,8 +90,8 @@ std::vector<Dimension> dimensionsOf(const Json& sizes, const Json& ranges) {
     axis.symbol = shortFormula(entry.at("as_expr").at("expr_str").get<std::string>());
     const Json& range = memberOrEmpty(ranges, axis.symbol.c_str());
     // Export assumes that a dynamic size is at least 2, but its programs also run at 1.
-    if (const Json& least = memberOrEmpty(range, "min_val"); least.is_number() && least > 2) axis.least = least;
-    if (const Json& most = memberOrEmpty(range, "max_val"); most.is_number()) axis.most = most;
+    if (const Json& least = memberOrEmpty(range, "min_val"); least.is_number_integer() && least > 2) axis.least = least;
+    if (const Json& most = memberOrEmpty(range, "max_val"); most.is_number_integer()) axis.most = most;
   }
   return result;
 }
@@ -101,15 +103,14 @@ Operand operandOf(const Json& argument, const Resolve& resolve) {
   if (type == "as_none") return {};
   if (type == "as_tensor") return Operand::of(resolve(value.at("name").get<std::string>()));
   if (type == "as_name") return Operand::of(resolve(value.get<std::string>()));
-  if (type == "as_int" || type == "as_memory_format" || type == "as_layout")
-    return Operand::literal(value.get<int64_t>());
+  if (type == "as_int" || type == "as_memory_format" || type == "as_layout") return Operand::literal(integerIn(value));
   if (type == "as_float") return Operand::literal(floatOf(value));
   if (type == "as_bool") return Operand::literal(value.get<bool>());
   if (type == "as_string" || type == "as_operator") return Operand::literal(value.get<std::string>());
   if (type == "as_device") return Operand::literal(value.at("type").get<std::string>());
   if (type == "as_scalar_type") {
-    const std::optional<DType> dtype = dtypeOf(value.get<int>());
-    return dtype ? Operand::literal(*dtype) : Operand::literal(dtypeNameOf(value.get<int>()));
+    const std::optional<DType> dtype = dtypeOf(value);
+    return dtype ? Operand::literal(*dtype) : Operand::literal(dtypeNameOf(value));
   }
   if (value.is_array()) {
     const std::string itemType = type == "as_int_lists" ? "as_ints" : type.substr(0, type.size() - 1);

@@ -16,8 +16,8 @@ using Json = nlohmann::json;
 /// The member, or an empty object if it is absent or null.
 const Json& memberOrEmpty(const Json& object, const char* key);
 
-std::optional<DType> dtypeOf(int code);
-std::string dtypeNameOf(int code);
+std::optional<DType> dtypeOf(const Json& code);
+std::string dtypeNameOf(const Json& code);
 
 /// Sizes or strides as they were at export; -1 for one that depends on the data.
 Ints exportedSizes(const Json& sizes);
