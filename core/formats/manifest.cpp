@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/formats/arrays.h"
+#include "core/formats/json_integer.h"
 
 namespace hookscope {
 namespace {
@@ -35,7 +36,7 @@ void readStoredAnswers(const Json& manifest, const Bytes& bytes, Model& model) {
 }  // namespace
 
 void checkManifestFormat(const Json& manifest) {
-  if (const int format = manifest.value("format", 0); format > kManifestFormat) {
+  if (const int64_t format = integerIn(manifest.value("format", Json(0))); format > kManifestFormat) {
     throw error("it was exported in format {}, and this Hookscope reads up to {}", format, kManifestFormat)
         .withHint("Update Hookscope.");
   }

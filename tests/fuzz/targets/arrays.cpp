@@ -18,8 +18,16 @@ void walk(const StoredTensor& stored) {
   if (tensor.count() <= 1 << 16) encodeElements(tensor);
 }
 
+/// As for a user, an array that is refused does not hide the others.
 void walk(const std::vector<ListedArray>& listed) {
-  for (const NamedArray& named : readAll(listed)) walk(named.array);
+  size_t refused = 0;
+  for (const ListedArray& array : listed) {
+    try {
+      walk(array.read());
+    } catch (const Error&) {
+      if (++refused == listed.size()) throw;
+    }
+  }
 }
 
 std::function<Seeds()> smallFixtures(std::vector<std::string> endings) {
