@@ -10,6 +10,8 @@ namespace {
 
 using Source = InputSpec::Source;
 
+constexpr size_t kMostAxes = 64;
+
 /// In the order of InputSpec::Source.
 const std::vector<std::string> kSourceKeys{"file", "values", "text", "image", "audio", "random"};
 const std::vector<std::string> kImageKeys{"resize", "crop", "mean", "std"};
@@ -22,6 +24,9 @@ class ValuesReader {
     for (const toml::array* row = values.as_array(); row != nullptr; row = row->front().as_array()) {
       shape_.push_back(static_cast<int64_t>(row->size()));
       if (row->empty()) break;
+    }
+    if (shape_.size() > kMostAxes) {
+      throw table.problem(table.placeOf(values), fmt::format("the values have more than {} axes", kMostAxes));
     }
     collect(values, 0);
   }

@@ -128,10 +128,13 @@ class Writer {
   }
 
   std::string pathText(const Path& path) const {
-    const Path relative = path.lexically_relative(folder_);
-    if (!relative.empty() && *relative.begin() != "..") return oneLine(relative.generic_string());
+    Path relative = path.lexically_relative(folder_);
     // It may lie nearby, and only have been reached through a link.
-    return oneLine((folderOf(path) / path.filename()).lexically_proximate(folder_).generic_string());
+    if (relative.empty() || *relative.begin() == "..") {
+      relative = (folderOf(path) / path.filename()).lexically_proximate(folder_);
+    }
+    // The reader trims the name of a file that is missing.
+    return oneLine((relative.native().starts_with(' ') ? "./" : "") + relative.generic_string());
   }
 
   std::string sourceText(const InputSpec& input) const {
