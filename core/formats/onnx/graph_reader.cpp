@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "core/base/text.h"
+#include "core/formats/common_ops.h"
 #include "core/formats/onnx/passes.h"
 #include "core/formats/onnx/table.h"
 #include "core/formats/stack_trace.h"
@@ -318,7 +319,7 @@ void GraphReader::readScan(const NodeProto& proto, const Scope& scope, Node node
     return position < values.size() ? values[position] : 0;
   };
   const std::vector<ValueId> given = node.args.leaves();
-  const int64_t stateCount = std::ssize(given) - settings.integer("num_scan_inputs");
+  const int64_t stateCount = std::ssize(given) - sizeIn(settings, "num_scan_inputs");
   if (stateCount < 0 || stateCount >= given.size() || stateCount > node.outputs.size())
     fail("num_scan_inputs does not fit its inputs");
   const Region inner = readBody(proto, "body", scope, given.size(), node.outputs.size());

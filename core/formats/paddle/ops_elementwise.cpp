@@ -23,7 +23,7 @@ Tensor truth(const Tensor& x) { return ops::cast(x, DType::Bool); }
 /// A legacy `axis` says where the axes of the operand with fewer of them begin; by default they end together.
 Tensor aligned(const Tensor& x, const Tensor& other, const Arguments& a) {
   const int64_t axis = a.integer("axis", -1);
-  if (axis < 0 || x.rank() + axis >= other.rank()) return x;
+  if (axis < 0 || axis >= other.rank() - x.rank()) return x;
   Shape shape = x.shape();
   shape.resize(other.rank() - axis, 1);
   return ops::reshape(x, shape);
