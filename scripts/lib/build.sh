@@ -15,6 +15,9 @@ use_preset() {
 }
 use_preset release
 
+# An active environment that was made from environment.yml holds all that the build needs.
+uses_conda() { [[ -n ${CONDA_PREFIX:-} && -d $CONDA_PREFIX/lib/cmake/Qt6Charts && -d $CONDA_PREFIX/lib/cmake/dnnl ]]; }
+
 is_configured() { [[ -f $build_dir/build.ninja && -f $build_dir/CMakeCache.txt ]]; }
 
 # CMake refuses a cache that was made before the checkout was moved or copied.
@@ -27,7 +30,7 @@ forget_moved_build() {
 # A newer checkout may need more. What cannot be installed is tried once, since the user may have built it by hand.
 install_new_needs() {
   local missing tried=$build_dir/.packages-tried
-  uses_apt || return 0
+  if uses_conda || ! uses_apt; then return; fi
   missing=$(missing_packages "${required_packages[@]}")
   [[ -n $missing && $missing != "$(cat "$tried" 2>/dev/null)" ]] || return 0
   install_packages "${required_packages[@]}" && return
@@ -36,17 +39,21 @@ install_new_needs() {
 }
 
 configure() {
+  local options=()
   forget_moved_build
   if is_configured; then
     install_new_needs
     return
   fi
-  if ! install_packages "${required_packages[@]}" -- "${optional_packages[@]}"; then
+  if uses_conda; then
+    # The system's headers and libraries do not fit the environment's compiler.
+    options=("-DCMAKE_PREFIX_PATH=$CONDA_PREFIX" '-DCMAKE_IGNORE_PREFIX_PATH=/usr;/usr/local;/')
+  elif ! install_packages "${required_packages[@]}" -- "${optional_packages[@]}"; then
     list_packages
     say "packages cannot be installed automatically here; looking for the ones that are present"
   fi
   have cmake || die "CMake is missing"
-  (cd "$root" && cmake --preset "$preset" --log-level=WARNING >&2) ||
+  (cd "$root" && cmake --preset "$preset" --log-level=WARNING "${options[@]}" >&2) ||
     die "CMake could not configure the build; see its message above"
 }
 

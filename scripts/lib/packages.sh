@@ -6,8 +6,7 @@ required_packages=(
   qt6-base-dev qt6-charts-dev qt6-svg-dev libgl-dev
   libdnnl-dev ocl-icd-opencl-dev libeigen3-dev libhwy-dev
   libgraphviz-dev nlohmann-json3-dev libtomlplusplus-dev libzip-dev libcli11-dev libfmt-dev
-  libprotobuf-dev
-  libpcre2-dev libutf8proc-dev libsentencepiece-dev libpng-dev libjpeg-dev libwebp-dev libsndfile1-dev libsoxr-dev
+  libprotobuf-dev libpcre2-dev libutf8proc-dev libpng-dev libjpeg-dev libwebp-dev libsndfile1-dev libsoxr-dev
   libgtest-dev libgmock-dev
   # Loaded at run time: Qt's platform plugins, Graphviz's layout plugin and a font.
   qt6-qpa-plugins graphviz fonts-dejavu-core
@@ -67,9 +66,10 @@ list_packages() {
   cat >&2 <<END
 hookscope: the build needs a C++20 compiler with OpenMP, CMake 3.22, Ninja and pkg-config, and the development files
   of Qt 6 (Widgets, Charts, Svg), oneDNN, Eigen, Highway, Graphviz, nlohmann-json, toml++, libzip, CLI11, fmt,
-  protobuf, PCRE2, utf8proc, SentencePiece, libpng, libjpeg-turbo, libwebp, libsndfile, soxr and GoogleTest.
+  protobuf, PCRE2, utf8proc, libpng, libjpeg-turbo, libwebp, libsndfile, soxr and GoogleTest.
   On Debian 12 or 13 and Ubuntu 24.04 these are:
 $(echo "${required_packages[*]}" | fold -s -w 110 | sed 's/^/    /')
   and, where they are offered: ${optional_packages[*]}
+  Elsewhere, environment.yml brings them all from conda-forge: see docs/installing.md.
 END
 }
