@@ -62,11 +62,6 @@ constexpr std::string_view kCanonicalToPir =
     "upsample_bilinear2d,_upsample_bilinear2d_aa=bilinear_interp upsample_trilinear3d=trilinear_interp "
     "upsample_bicubic2d,_upsample_bicubic2d_aa=bicubic_interp";
 
-bool isAmong(std::string_view name, std::string_view names, char separator = ' ') {
-  const std::vector<std::string_view> parts = split(names, separator);
-  return std::ranges::find(parts, name) != parts.end();
-}
-
 std::vector<std::string_view> translate(std::string_view name, std::string_view table) {
   for (const std::string_view entry : split(table, ' ')) {
     const size_t equals = entry.find('=');

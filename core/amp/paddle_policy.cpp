@@ -13,11 +13,7 @@ using Rule = NodePrecision::Rule;
 
 constexpr std::string_view kPirDialect = "pd_op.";
 
-bool isOneOf(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
-bool isFused(std::string_view name) { return isOneOf(name, {"fused_attention", "fused_feedforward"}); }
+bool isFused(std::string_view name) { return isAmong(name, {"fused_attention", "fused_feedforward"}); }
 
 const std::string* firstShared(const LegacyNames& names, const LegacyNames& list) {
   const auto found = std::ranges::find_first_of(names, list);
@@ -44,7 +40,7 @@ std::vector<size_t> scalarConstantsOf(const Graph& graph, const Node& node) {
 }  // namespace
 
 std::vector<size_t> normWeightsOf(const Node& node, std::string_view legacyName) {
-  if (isOneOf(legacyName, {"batch_norm", "sync_batch_norm", "layer_norm"})) return placesAfterFirst(node);
+  if (isAmong(legacyName, {"batch_norm", "sync_batch_norm", "layer_norm"})) return placesAfterFirst(node);
   std::vector<size_t> places;
   for (size_t i = 0; isFused(legacyName) && i < node.args.keys.size(); ++i) {
     if (node.args.keys[i].starts_with("ln")) places.push_back(i);
@@ -110,9 +106,9 @@ bool PaddlePolicy::isExempt(const Node& node) const {
   const std::string name = ownNameOf(node);
   // A PIR program spells eager mode's batch_norm as the in-place op.
   if (node.inPlace && name != "batch_norm") return true;
-  if (isPaddleModel_) return isOneOf(name, {"assign", "share_data"}) || node.type.starts_with("builtin.");
+  if (isPaddleModel_) return isAmong(name, {"assign", "share_data"}) || node.type.starts_with("builtin.");
   // Paddle needs no op for any of these.
-  return isOneOf(name, {"clone", "contiguous", "detach", "lift_fresh_copy", "getitem", "shape", "size"}) ||
+  return isAmong(name, {"clone", "contiguous", "detach", "lift_fresh_copy", "getitem", "shape", "size"}) ||
          name.starts_with("sym_") || name.starts_with("_assert") || name.starts_with("new_");
 }
 

@@ -38,6 +38,14 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return result;
 }
 
+bool isAmong(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool isAmong(std::string_view word, std::string_view words, char separator) {
+  return std::ranges::count(split(words, separator), word) > 0;
+}
+
 int editDistance(std::string_view a, std::string_view b) {
   const std::string x = lowerCase(a);
   const std::string y = lowerCase(b);

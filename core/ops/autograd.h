@@ -34,9 +34,6 @@ Tensor recordGradient(const Tensor& result, const Tensors& inputs, Rule&& rule) 
   return recordOnTape(result, inputs, std::forward<Rule>(rule));
 }
 
-/// For an op whose gradient is not written: a backward pass that needs it fails with `name`, and never gives zero.
-Tensor recordNoGradient(const Tensor& result, const Tensors& inputs, const std::string& name);
-
 class Tape;
 
 /// Makes this thread record on `tape`, or on none, while it lives. A kernel with a hand-written gradient
@@ -53,8 +50,5 @@ class Recording {
  private:
   Tape* previous_;
 };
-
-/// The gradients of sum(f(inputs) * cotangent), with a tape of its own. Undefined where none flows.
-Tensors gradientsOf(const std::function<Tensor(const Tensors&)>& f, const Tensors& inputs, const Tensor& cotangent);
 
 }  // namespace hookscope::ops

@@ -26,8 +26,6 @@ struct SharedLoss {
   CastLoss times(int64_t repeats) const { return {overflowed * repeats, flushed * repeats}; }
 };
 
-bool isUnsigned(DType dtype) { return nameOf(dtype).front() == 'u'; }
-
 bool keepsEveryValue(DType from, DType to) {
   if (elementOf(from) != elementOf(to) || isLowPrecision(to)) return false;
   if (!isInteger(to) || from == to || bytesInFile(to) == 8) return true;

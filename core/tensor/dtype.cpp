@@ -31,8 +31,6 @@ constexpr std::array<Facts, 13> kFacts{{
     {"float64", 8, {"fp64", "f64", "double"}},
 }};
 
-bool isUnsigned(DType dtype) { return nameOf(dtype).front() == 'u'; }
-
 template <class T>
 FloatLimits nativeLimits() {
   using Limits = std::numeric_limits<T>;
@@ -40,6 +38,8 @@ FloatLimits nativeLimits() {
 }
 
 }  // namespace
+
+bool isUnsigned(DType dtype) { return nameOf(dtype).front() == 'u'; }
 
 int bytesInFile(DType dtype) { return kFacts[static_cast<size_t>(dtype)].bytes; }
 

@@ -29,6 +29,7 @@ enum class Element : uint8_t { Bool, Int, Float, Double };
 constexpr bool isFloat(DType dtype) { return dtype >= DType::Float16; }
 constexpr bool isLowPrecision(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16; }
 constexpr bool isInteger(DType dtype) { return dtype != DType::Bool && !isFloat(dtype); }
+bool isUnsigned(DType dtype);
 constexpr Element elementOf(DType dtype) {
   if (dtype == DType::Bool) return Element::Bool;
   if (dtype == DType::Float64) return Element::Double;

@@ -13,7 +13,7 @@ constexpr int kMostStepsToProduct = 8;
 constexpr int kMostStepsToTable = 4;
 
 bool isOneOf(const Node& node, std::initializer_list<std::string_view> names) {
-  return node.op && std::ranges::find(names, node.op->canonical) != names.end();
+  return node.op && isAmong(node.op->canonical, names);
 }
 
 bool isSoftmax(const Node& node) { return isOneOf(node, {"softmax", "_softmax", "_safe_softmax", "special_softmax"}); }

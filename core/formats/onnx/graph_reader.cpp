@@ -14,11 +14,6 @@
 namespace hookscope::onnx {
 namespace {
 
-bool isAmong(std::string_view word, std::string_view words) {
-  const std::vector<std::string_view> all = split(words, ' ');
-  return std::ranges::find(all, word) != all.end();
-}
-
 std::shared_ptr<const Op> opThatRuns(std::function<Tensors(const Arguments&)> run) {
   return std::make_shared<const Op>(Op{.run = std::move(run)});
 }

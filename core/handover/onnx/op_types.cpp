@@ -53,9 +53,7 @@ std::optional<DType> typeInAttribute(const NodeProto& node) {
 
 }  // namespace
 
-bool isOneOf(const NodeProto& node, std::string_view names) {
-  return node.domain.empty() && std::ranges::count(split(names, ' '), node.type) > 0;
-}
+bool isOneOf(const NodeProto& node, std::string_view names) { return node.domain.empty() && isAmong(node.type, names); }
 
 bool accepts(const NodeProto& node, DType dtype) {
   if (!node.domain.empty() || isOneOf(node, kUnchangeable)) return false;

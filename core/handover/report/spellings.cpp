@@ -17,8 +17,6 @@ using onnx::floatAttribute;
 using onnx::intAttribute;
 using Writer = CutWriter;
 
-bool isAmong(std::string_view word, std::string_view words) { return std::ranges::count(split(words, ' '), word) > 0; }
-
 /// By name, since a .pt2 file has a Python number among the attributes.
 Tensor left(const Writer& w) { return w.arguments()[firstOf(w.arguments(), {"x", "self"})]; }
 Tensor right(const Writer& w) { return w.arguments()[firstOf(w.arguments(), {"y", "exponent", "other"})]; }

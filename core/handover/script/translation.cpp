@@ -32,7 +32,6 @@ const std::map<std::string, Operator> kOperators{
     {"/", {11, "divide"}},     {"//", {11, "floor_divide"}}, {"%", {11, "remainder"}}, {"@", {11, "matmul"}},
     {"**", {13, "power"}}};
 
-bool isAmong(std::string_view word, std::string_view words) { return std::ranges::count(split(words, ' '), word) > 0; }
 bool isNone(const Term& term) { return term.kind == Kind::Literal && term.value.index() == 0; }
 bool isAttribute(const Term& term, std::string_view name) { return term.kind == Kind::Attribute && term.text == name; }
 bool isTensorAttribute(const Term& term) {

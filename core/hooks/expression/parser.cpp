@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/hooks/expression/call_binding.h"
 #include "core/hooks/expression/lexer.h"
 #include "core/hooks/expression/syntax.h"
@@ -11,10 +12,6 @@ using Kind = Term::Kind;
 
 constexpr int kDeepestTerm = 200;
 constexpr int kDeepestNesting = 64;
-
-bool isAmong(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 bool isLibrary(std::string_view word) { return isAmong(word, {"torch", "np", "numpy", "paddle", "math", "F"}); }
 

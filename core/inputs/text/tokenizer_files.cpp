@@ -15,10 +15,6 @@ namespace {
 constexpr int64_t kMostExtraIds = 10'000;
 constexpr size_t kMostAroundText = 1024;
 
-bool isAmong(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
 /// With any system's line ends, and without the spaces that an editor leaves before them: no token ends in one.
 std::vector<std::string> linesOf(const Path& file) {
   const auto mapped = MappedFile::open(file);

@@ -8,6 +8,7 @@
 #include "core/ops/layout.h"
 #include "tests/core/ops/gradient_check.h"
 #include "tests/support/error_of.h"
+#include "tests/support/gradients_of.h"
 
 namespace hookscope::onnx {
 namespace {

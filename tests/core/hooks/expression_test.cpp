@@ -6,6 +6,7 @@
 
 #include "core/ops/autograd.h"
 #include "tests/support/error_of.h"
+#include "tests/support/gradients_of.h"
 
 namespace hookscope {
 namespace {

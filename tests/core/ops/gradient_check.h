@@ -9,6 +9,7 @@
 #include "core/ops/create.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/reduce.h"
+#include "tests/support/gradients_of.h"
 
 namespace hookscope::ops {
 

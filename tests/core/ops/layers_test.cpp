@@ -3,6 +3,7 @@
 #include "core/ops/normalization.h"
 #include "core/ops/softmax.h"
 #include "tests/core/ops/network_checks.h"
+#include "tests/support/gradients_of.h"
 
 namespace hookscope::ops::network {
 namespace {

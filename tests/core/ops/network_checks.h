@@ -8,6 +8,7 @@
 #include "core/ops/layout.h"
 #include "core/tensor/statistics.h"
 #include "tests/core/ops/gradient_check.h"
+#include "tests/support/gradients_of.h"
 
 namespace hookscope::ops::network {
 

@@ -13,6 +13,7 @@
 #include "core/ops/reduce.h"
 #include "core/ops/sorting.h"
 #include "tests/core/ops/network_checks.h"
+#include "tests/support/gradients_of.h"
 
 namespace hookscope::ops {
 namespace {
