@@ -210,6 +210,18 @@ TEST_F(Keeping, ABundleShowsItsRunWithoutTheModel) {
   EXPECT_EQ(output(1), kSortedDigits);
 }
 
+TEST_F(Keeping, ClosingWaitsForABundleThatIsBeingSaved) {
+  drop(writeSession(kHook));
+  answerNextPrompt(QMessageBox::Yes);
+  typeIntoNextDialog(pathOf("a.hookscope"));
+  find<QAction>("save-bundle").trigger();
+  EXPECT_FALSE(window->close());
+  waitFor([&] { return !window->isVisible(); });
+  restart();
+  drop(pathOf("a.hookscope"));
+  EXPECT_EQ(output(1), kSortedDigits);
+}
+
 TEST_F(Keeping, ASessionSavedFromABundleOutlivesIt) {
   drop(writeSession(kHook));
   saveBundle(pathOf("a.hookscope"), QMessageBox::Yes);

@@ -1,3 +1,4 @@
+#include <QEvent>
 #include <QMainWindow>
 #include <QMessageBox>
 #include <QPushButton>
@@ -37,12 +38,33 @@ class Bundles : public QObject {
     shell.fileMenu.insertAction(shell.savesEnd, save_);
     save_->setEnabled(false);
     connect(&workspace_, &Workspace::opened, this, &Bundles::followOpening);
+    shell.window.installEventFilter(this);
   }
   ~Bundles() override { stop_.request_stop(); }
 
+ protected:
+  /// Closing would cancel a save that the user has asked for, so it waits.
+  bool eventFilter(QObject* /*window*/, QEvent* event) override {
+    if (event->type() != QEvent::Close || !isSaving_) return false;
+    closesAfterSaving_ = true;
+    showSaving(tr("The window will close once the bundle is saved…"));
+    event->ignore();
+    return true;
+  }
+
  private:
+  void setSaving(bool isSaving) {
+    isSaving_ = isSaving;
+    save_->setEnabled(!isSaving && workspace_.hasRunnableModel());
+  }
+
+  void showSaving(const QString& text) {
+    shell_.banner.say(Tone::Muted, text);
+    shell_.banner.offer(tr("Cancel"), [this] { stop_.request_stop(); });
+  }
+
   void followOpening() {
-    save_->setEnabled(workspace_.hasRunnableModel());
+    setSaving(isSaving_);
     if (workspace_.hasRunnableModel() || workspace_.view().isJob()) return;
     const FailureEvent* failure = workspace_.view().trace()->failure();
     shell_.banner.say(Tone::Muted,
@@ -74,10 +96,11 @@ class Bundles : public QObject {
   }
 
   void write(const Path& file, bool withModel) {
-    std::exchange(stop_, {}).request_stop();
+    stop_ = {};
+    closesAfterSaving_ = false;
+    setSaving(true);
     const QString name = nameOfFile(file);
-    shell_.banner.say(Tone::Muted, tr("Saving %1…").arg(name));
-    shell_.banner.offer(tr("Cancel"), [this] { stop_.request_stop(); });
+    showSaving(tr("Saving %1…").arg(name));
     const Trace& shown = *workspace_.view().trace();
     // Of a run with several steps the window keeps only a summary, so that is run again.
     const bool isCurrent = workspace_.showsCurrentRun() && shown.steps().empty() && (shown.result() || shown.failure());
@@ -95,6 +118,8 @@ class Bundles : public QObject {
       return [this, name, packed, size = file_size(file)] {
         shell_.banner.say(Tone::Success, tr("Saved %1 (%2)").arg(name, formatBytes(size)),
                           tr("It holds the run, and %1").arg(packed.join(", ")));
+        setSaving(false);
+        if (closesAfterSaving_) shell_.window.close();
       };
     });
   }
@@ -103,8 +128,11 @@ class Bundles : public QObject {
   Workspace& workspace_;
   QAction* save_;
 
+  bool isSaving_ = false;
+  bool closesAfterSaving_ = false;
   std::stop_source stop_;
   LatestJob job_{[this](const QString& failure) {
+    setSaving(false);
     if (stop_.stop_requested()) return shell_.banner.hide();
     shell_.banner.say(Tone::Danger, tr("The bundle was not saved"), failure);
   }};
