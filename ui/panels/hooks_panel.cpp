@@ -123,7 +123,7 @@ QWidget* HooksPanel::makeButtons() {
                                              add->mapToGlobal(add->rect().bottomLeft()));
   });
   for (QAction* action : list_->actions()) {
-    QToolButton* button = textButton({}, action->objectName() + "-button");
+    QToolButton* button = barButton({}, {}, action->objectName() + "-button");
     button->setDefaultAction(action);
     row->addWidget(button);
   }

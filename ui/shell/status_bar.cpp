@@ -69,7 +69,11 @@ void StatusBar::showActivity(const QString& text, Tone tone, std::optional<doubl
   setTone(*activity_, tone);
   progress_->setVisible(fraction.has_value());
   progress_->setMaximum(fraction == kUnknown ? 0 : kProgressSteps);
-  if (fraction >= 0) progress_->setValue(qRound(*fraction * kProgressSteps));
+  if (!fraction || *fraction < 0) return;
+  // setValue() paints at once, and with it whatever else in the window waits to be painted.
+  progress_->setUpdatesEnabled(false);
+  progress_->setValue(qRound(*fraction * kProgressSteps));
+  progress_->setUpdatesEnabled(true);
 }
 
 void StatusBar::refreshActivity() {

@@ -10,6 +10,7 @@
 #include "core/formats/load_model.h"
 #include "ui/shell/file_actions.h"
 #include "ui/theme/theme.h"
+#include "ui/widgets/controls.h"
 #include "ui/widgets/form.h"
 
 namespace hookscope::ui {
@@ -55,7 +56,7 @@ QWidget* makeWelcomePage(Workspace& workspace, FileActions& files) {
     add(heading(QObject::tr("Recent")));
   }
   for (const QString& file : files.recentFiles().mid(0, 5)) {
-    QToolButton* recent = textButton(plainCaption(QFileInfo(file).fileName()), "welcome-recent", plainTooltip(file));
+    QToolButton* recent = barButton(plainCaption(QFileInfo(file).fileName()), plainTooltip(file), "welcome-recent");
     QObject::connect(recent, &QToolButton::clicked, recent, [&workspace, file] { workspace.open(file.toStdString()); });
     add(recent);
   }

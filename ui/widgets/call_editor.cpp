@@ -10,6 +10,7 @@
 
 #include "ui/theme/theme.h"
 #include "ui/widgets/code_edit.h"
+#include "ui/widgets/controls.h"
 #include "ui/widgets/form.h"
 
 namespace hookscope::ui {
@@ -91,7 +92,7 @@ QWidget* CallEditor::makePresets(const QString& name) {
   row->addWidget(plainLabel(tr("Edit")));
   row->addStretch();
   for (const Preset& preset : kPresets) {
-    QToolButton* button = textButton(preset.name, name + "-" + preset.name, tr(preset.purpose));
+    QToolButton* button = barButton(preset.name, tr(preset.purpose), name + "-" + preset.name);
     row->addWidget(button);
     connect(button, &QToolButton::clicked, this, [this, preset] {
       if (const CallPart* part = target()) statements_->appendLine(QString(preset.statement).arg(part->expression));

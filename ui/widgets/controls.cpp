@@ -59,7 +59,12 @@ QHBoxLayout* addBar(QVBoxLayout& layout) {
 }
 
 QToolButton* barButton(const QString& text, const QString& tooltip, const QString& name) {
-  return textButton(text, name, tooltip);
+  auto* button = new QToolButton;
+  button->setObjectName(name);
+  button->setText(text);
+  button->setToolTip(tooltip);
+  button->setProperty("segment", true);
+  return button;
 }
 
 QLineEdit* searchField(const QString& placeholder, const QString& name) {

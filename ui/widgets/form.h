@@ -1,11 +1,11 @@
 #pragma once
 
-#include <QIcon>
 #include <QString>
 #include <QStringList>
 
 #include "core/base/error.h"
 #include "ui/theme/format.h"
+#include "ui/theme/icons.h"
 
 class QAction;
 class QComboBox;
@@ -15,32 +15,7 @@ class QToolButton;
 
 namespace hookscope::ui {
 
-enum class Symbol : uint8_t {
-  Open,
-  Save,
-  Undo,
-  Redo,
-  Run,
-  Pause,
-  Cancel,
-  StepOver,
-  StepInto,
-  StepOut,
-  Backward,
-  Add,
-  Remove,
-  Up,
-  Down,
-  Note,
-  Passed,
-  Diagnose,
-  Logo,
-};
-/// Drawn in the colours of the theme of the moment.
-QIcon iconOf(Symbol symbol);
-
 QToolButton* iconButton(Symbol symbol, const QString& name, const QString& tooltip);
-QToolButton* textButton(const QString& text, const QString& name, const QString& tooltip = {});
 /// It leaves the wheel to the page that it is on.
 QComboBox* choiceBox(const QString& name, const QStringList& choices);
 /// Plain text that wraps, can be copied, and never widens its panel.

@@ -27,7 +27,7 @@ SweepPanel::SweepPanel(Workspace& workspace)
     : workspace_(workspace),
       hooks_(choiceBox("sweep-hook", {})),
       value_(new CodeEdit("sweep-value", {})),
-      start_(textButton(tr("Sweep"), "start-sweep", tr("Try the edit at each of the hook's sites alone"))),
+      start_(barButton(tr("Sweep"), tr("Try the edit at each of the hook's sites alone"), "start-sweep")),
       progress_(new QProgressBar),
       summary_(wrappedLabel()),
       table_(new QTreeWidget),
