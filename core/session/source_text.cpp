@@ -5,29 +5,11 @@
 
 #include "core/base/text.h"
 #include "core/base/utf8.h"
-#include "core/inputs/text/unicode.h"
 
 namespace hookscope {
 namespace {
 
 constexpr size_t kLongestQuotedLine = 240;
-
-std::string fromUtf16(std::string_view bytes, bool isBigEndian) {
-  const auto unit = [&](size_t at) -> uint32_t {
-    return static_cast<uint8_t>(bytes[at + (isBigEndian ? 0 : 1)]) << 8 |
-           static_cast<uint8_t>(bytes[at + (isBigEndian ? 1 : 0)]);
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    uint32_t code = unit(at);
-    if ((code & 0xFC00) == 0xD800 && at + 3 < bytes.size() && (unit(at + 2) & 0xFC00) == 0xDC00) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
-    }
-    text += text::utf8(code);
-  }
-  return text;
-}
 
 std::string decoded(std::string_view bytes) {
   if (bytes.size() < 2) return std::string(bytes);
@@ -51,7 +33,7 @@ std::pair<int, std::string> readEscape(std::string_view rest) {
   if (digits == 0 || rest.size() < 2 + digits) return {2, "?"};
   uint32_t code = 0;
   std::from_chars(rest.data() + 2, rest.data() + 2 + digits, code, 16);
-  return {2 + digits, text::utf8(code)};
+  return {2 + digits, utf8(code)};
 }
 
 }  // namespace

@@ -6,30 +6,11 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/base/utf8.h"
 #include "core/formats/arrays/csv_numbers.h"
 
 namespace hookscope {
 namespace {
-
-/// Characters beyond the basic plane can only be in a title or header, so they become question marks.
-std::string fromUtf16(std::string_view bytes, bool isBigEndian) {
-  if (bytes.size() % 2 != 0) fail("the file is cut short inside a UTF-16 character");
-  std::string text;
-  for (size_t i = 0; i < bytes.size(); i += 2) {
-    const unsigned unit = static_cast<uint8_t>(bytes[isBigEndian ? i : i + 1]) << 8U |
-                          static_cast<uint8_t>(bytes[isBigEndian ? i + 1 : i]);
-    if (unit < 0x80) {
-      text += static_cast<char>(unit);
-    } else if (unit >= 0xd800 && unit < 0xe000) {
-      text += '?';
-    } else {
-      if (unit >= 0x800) text += static_cast<char>(0xe0 | unit >> 12);
-      text += static_cast<char>(unit >= 0x800 ? 0x80 | (unit >> 6 & 0x3f) : 0xc0 | unit >> 6);
-      text += static_cast<char>(0x80 | (unit & 0x3f));
-    }
-  }
-  return text;
-}
 
 bool isUtf8(std::string_view bytes) {
   int owed = 0;
@@ -48,7 +29,10 @@ std::string fromLatin1(std::string_view bytes) {
 }
 
 std::string toUtf8(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) return fromUtf16(bytes, bytes[0] == '\xfe');
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+    if (bytes.size() % 2 != 0) fail("the file is cut short inside a UTF-16 character");
+    return fromUtf16(bytes, bytes[0] == '\xfe');
+  }
   if (bytes.size() % 2 == 0 && std::ranges::count(bytes, '\0') * 3 > std::ssize(bytes)) {
     size_t evenZeros = 0;
     for (size_t i = 0; i < bytes.size(); i += 2) evenZeros += bytes[i] == '\0' ? 1 : 0;

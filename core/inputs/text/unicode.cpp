@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "core/base/error.h"
+#include "core/base/utf8.h"
 
 namespace hookscope::text {
 namespace {
@@ -65,12 +66,6 @@ std::u32string codePoints(std::string_view text) {
     points += static_cast<char32_t>(point);
   }
   return points;
-}
-
-std::string utf8(char32_t point) {
-  std::array<uint8_t, 4> bytes{};
-  const auto size = utf8proc_encode_char(static_cast<int32_t>(point), bytes.data());
-  return {bytes.begin(), bytes.begin() + size};
 }
 
 std::vector<std::string_view> graphemes(std::string_view text) {

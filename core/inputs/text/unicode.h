@@ -12,7 +12,6 @@ void checkTextSize(size_t bytes);
 
 /// Invalid UTF-8 is an Error.
 std::u32string codePoints(std::string_view text);
-std::string utf8(char32_t point);
 /// The bytes of the first character, or 0 if the text does not start with a whole one.
 size_t characterSize(std::string_view text);
 std::vector<std::string_view> characters(std::string_view text);
