@@ -4,7 +4,10 @@
 extern "C" {
 
 /// A size that cannot be had must reach our own error message. The usual exit code, 1, is one of the program's own.
-const char* __asan_default_options() { return "allocator_may_return_null=1:exitcode=66:handle_abort=1"; }
+/// SIGBUS is left to our handler for files that shrink, and to its test.
+const char* __asan_default_options() {
+  return "allocator_may_return_null=1:exitcode=66:handle_abort=1:handle_sigbus=0";
+}
 
 const char* __ubsan_default_options() { return "print_stacktrace=1:exitcode=66"; }
 
