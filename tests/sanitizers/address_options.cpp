@@ -12,5 +12,8 @@ const char* __asan_default_options() {
 const char* __ubsan_default_options() { return "print_stacktrace=1:exitcode=66"; }
 
 const char* __lsan_default_options() { return "print_suppressions=0"; }
+
+/// Graphviz loses a few hundred bytes in some layouts, despite gvFreeLayout and agclose.
+const char* __lsan_default_suppressions() { return "leak:^gmalloc$\n"; }
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -33,7 +33,7 @@ class Job final : public QRunnable {
   std::function<void()> work_;
 };
 
-/// Follows the call that queued it.
+/// Follows the call that queued it, and precedes its own destruction, which may fall to either thread.
 class QueuedCall final : public QSlotObjectBase {
  public:
   explicit QueuedCall(QSlotObjectBase* slot) : QSlotObjectBase(&dispatch), slot_(slot) { __tsan_release(this); }
@@ -42,7 +42,10 @@ class QueuedCall final : public QSlotObjectBase {
   static void dispatch(int operation, QSlotObjectBase* base, QObject* receiver, void** arguments, bool* /*isEqual*/) {
     __tsan_acquire(base);
     auto* const call = static_cast<QueuedCall*>(base);
-    if (operation == Call) call->slot_->call(receiver, arguments);
+    if (operation == Call) {
+      call->slot_->call(receiver, arguments);
+      __tsan_release(base);
+    }
     if (operation == Destroy) {
       call->slot_->destroyIfLastRef();
       delete call;
