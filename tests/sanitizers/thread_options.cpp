@@ -17,11 +17,12 @@ extern "C" {
 
 const char* __tsan_default_options() { return "allocator_may_return_null=1:second_deadlock_stack=1"; }
 
-/// These leave out what Qt and OpenMP themselves ask of the C library, under locks that the sanitizer cannot see. Our
+/// These leave out what Qt and OpenMP themselves ask of the C library, in an order that the sanitizer cannot see. Our
 /// code is still checked when they call it, which a `race:` rule would not allow.
 const char* __tsan_default_suppressions() {
   return "called_from_lib:libQt6Core.so\n"
          "called_from_lib:libQt6Gui.so\n"
+         "called_from_lib:libQt6Widgets.so\n"
          "called_from_lib:libomp.so\n";
 }
 
