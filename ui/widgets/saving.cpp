@@ -70,7 +70,9 @@ CsvWriter& CsvWriter::number(const QString& digits) {
 void CsvWriter::endRow() {
   pending_ += '\n';
   isRowBegun_ = false;
-  if (pending_.size() >= kBytesPerWrite) file_.append(std::exchange(pending_, {}));
+  if (pending_.size() < kBytesPerWrite) return;
+  file_.append(pending_);
+  pending_.clear();
 }
 
 void CsvWriter::row(const QStringList& cells) {
