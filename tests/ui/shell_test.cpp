@@ -78,15 +78,17 @@ TEST_F(Keyboard, TabComesRoundFromEveryPanel) {
   drop(bundledExample());
   for (QAction* panel : window->findChildren<QAction*>(QRegularExpression("^show-.*-panel$"))) {
     if (!panel->isVisible()) continue;
-    panel->trigger();
-    QSet<QWidget*> seen;
-    while (!seen.contains(window->focusWidget())) {
-      seen << window->focusWidget();
-      QTest::keyClick(window->focusWidget(), Qt::Key_Tab);
+    for (const Qt::Key key : {Qt::Key_Tab, Qt::Key_Backtab}) {
+      panel->trigger();
+      QSet<QWidget*> seen;
+      while (!seen.contains(window->focusWidget())) {
+        seen << window->focusWidget();
+        QTest::keyClick(window->focusWidget(), key);
+      }
+      EXPECT_TRUE(seen.contains(&find<QWidget>("dtype")))
+          << panel->objectName().toStdString() << " keeps it in " << window->focusWidget()->metaObject()->className()
+          << " " << window->focusWidget()->objectName().toStdString();
     }
-    EXPECT_TRUE(seen.contains(&find<QWidget>("dtype")))
-        << panel->objectName().toStdString() << " keeps it in " << window->focusWidget()->metaObject()->className()
-        << " " << window->focusWidget()->objectName().toStdString();
   }
 }
 

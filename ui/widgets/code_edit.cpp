@@ -93,7 +93,6 @@ QWidget* CodeEdit::withErrorLine() {
   column->addWidget(this);
   column->addWidget(errorLine_);
   errorLine_->hide();
-  field->setFocusProxy(this);
   return field;
 }
 
