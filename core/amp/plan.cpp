@@ -6,6 +6,7 @@
 #include "core/amp/autocast_lists.h"
 #include "core/amp/float32_stretch.h"
 #include "core/amp/paddle_policy.h"
+#include "core/base/ranges.h"
 #include "core/hooks/site_pattern.h"
 
 namespace hookscope {
@@ -13,11 +14,6 @@ namespace {
 
 using Rule = NodePrecision::Rule;
 using Under = Respelling::Under;
-
-template <class Range, class Item>
-bool contains(const Range& range, const Item& item) {
-  return std::ranges::find(range, item) != range.end();
-}
 
 /// `finfo(from)`'s least or greatest as that of `to`, and the dtype itself likewise.
 Constant followDType(const Constant& value, DType from, DType to) {

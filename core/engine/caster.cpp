@@ -16,9 +16,7 @@ using Rule = NodePrecision::Rule;
 /// Any large weight has a few elements so near zero that they are flushed.
 constexpr int64_t kElementsPerHarmlessFlush = 100;
 
-bool isCastable(const Tensor& tensor) {
-  return tensor.defined() && !tensor.isNumber() && elementOf(tensor.dtype()) == Element::Float;
-}
+bool isCastable(const Tensor& tensor) { return isTensor(tensor) && elementOf(tensor.dtype()) == Element::Float; }
 
 const Operand* itemOf(const Operand* source, size_t place) {
   return source != nullptr && place < source->items.size() ? &source->items[place] : nullptr;

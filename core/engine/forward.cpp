@@ -10,8 +10,6 @@
 namespace hookscope::engine {
 namespace {
 
-bool isTensor(const Tensor& tensor) { return tensor.defined() && !tensor.isNumber(); }
-
 Tensors leavesOf(const Object& args, const Object& kwargs) {
   Tensors leaves = args.leaves();
   kwargs.forEachLeaf([&](const Tensor& tensor) { leaves.push_back(tensor); });

@@ -50,7 +50,7 @@ std::vector<HookRunner::Slot> HookRunner::slotsOf(const Frame& frame, Moment mom
   std::vector<Slot> slots;
   const auto addAll = [&](const std::string& prefix, const Object& object, int index) {
     object.forEachLeaf([&](const Tensor& tensor) {
-      if (tensor.defined() && !tensor.isNumber()) slots.push_back({fmt::format("{}.{}", prefix, index++), tensor});
+      if (isTensor(tensor)) slots.push_back({fmt::format("{}.{}", prefix, index++), tensor});
     });
   };
   if (moment != Moment::Before) {

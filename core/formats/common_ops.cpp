@@ -95,8 +95,7 @@ Tensor maskedSelect(const Tensor& x, const Tensor& mask) {
 }
 
 Tensor diagonalMask(int64_t rows, int64_t columns, int64_t offset) {
-  return ops::compare(ops::positions({rows, 1}) + Tensor::integer(offset), Comparison::Equal,
-                      ops::positions({columns}));
+  return ops::equal(ops::positions({rows, 1}) + Tensor::integer(offset), ops::positions({columns}));
 }
 
 Tensor repeatHeads(const Tensor& shared, int64_t heads) {

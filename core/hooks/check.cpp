@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/base/ranges.h"
 #include "core/base/text.h"
 #include "core/hooks/registry.h"
 #include "core/hooks/site_pattern.h"
 
 namespace hookscope {
 namespace {
-
-bool contains(const std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::find(names, name) != names.end();
-}
 
 void checkKwargsFlag(const Expression& expression, const HookSpec& hook) {
   if (hook.withKwargs || (hook.kind != HookKind::Pre && hook.kind != HookKind::Forward)) return;

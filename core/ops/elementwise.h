@@ -33,6 +33,7 @@ Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b);
 
 enum class Comparison { Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual };
 Tensor compare(const Tensor& a, Comparison comparison, const Tensor& b);
+inline Tensor equal(const Tensor& a, const Tensor& b) { return compare(a, Comparison::Equal, b); }
 Tensor bitwiseAnd(const Tensor& a, const Tensor& b);
 Tensor bitwiseOr(const Tensor& a, const Tensor& b);
 Tensor bitwiseXor(const Tensor& a, const Tensor& b);

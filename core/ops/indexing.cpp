@@ -41,7 +41,7 @@ Tensor embedding(const Tensor& weight, const Tensor& ids, std::optional<int64_t>
   Tensor result = indexSelect(weight, 0, ids);
   if (!paddingId) return result;
   return recordGradient(result, {result}, [ids, padding = *paddingId](const Tensor& grad, const Needs&) {
-    const Tensor isPadding = compare(unsqueeze(ids, -1), Comparison::Equal, Tensor::integer(padding));
+    const Tensor isPadding = equal(unsqueeze(ids, -1), Tensor::integer(padding));
     return Tensors{where(isPadding, Tensor::number(0), grad)};
   });
 }

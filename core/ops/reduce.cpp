@@ -154,7 +154,6 @@ Tensor withRule(const Tensor& result, const Tensor& x, const Reduction& reductio
   });
 }
 
-Tensor equal(const Tensor& a, const Tensor& b) { return compare(a, Comparison::Equal, b); }
 Tensor zeroWhere(const Tensor& mask, const Tensor& x) { return where(mask, Tensor::number(0), x); }
 
 Tensor extremeValues(const Tensor& x, const Reduction& reduction, bool largest) {

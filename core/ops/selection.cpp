@@ -92,8 +92,6 @@ void combineInto(const Tensor& target, const Selection& selection, const Tensor&
   });
 }
 
-Tensor equal(const Tensor& a, const Tensor& b) { return compare(a, Comparison::Equal, b); }
-
 /// All that equal the extreme share its gradient.
 Tensors extremeGradients(const Tensor& grad, const Tensor& x, const Selection& selection, const Tensor& values,
                          const Tensor& result) {

@@ -124,4 +124,7 @@ class Tensor {
 
 using Tensors = std::vector<Tensor>;
 
+/// Neither absent nor a Python number.
+inline bool isTensor(const Tensor& tensor) { return tensor.defined() && !tensor.isNumber(); }
+
 }  // namespace hookscope

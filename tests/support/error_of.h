@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <functional>
+#include <string>
 
 #include "core/base/error.h"
 
@@ -18,5 +19,8 @@ inline Error errorOf(const std::function<void()>& work) {
   ADD_FAILURE() << "no error was thrown";
   return Error("");
 }
+
+/// What the terminal would print for it.
+inline std::string errorText(const std::function<void()>& work) { return errorOf(work).what(); }
 
 }  // namespace hookscope

@@ -14,8 +14,6 @@ constexpr int64_t kSampleSize = 512;
 /// A very long loop's later calls keep one element each, so that memory stays bounded.
 constexpr size_t kMostSampled = size_t{16} << 20;
 
-bool isTensor(const Tensor& tensor) { return tensor.defined() && !tensor.isNumber(); }
-
 std::vector<float> sampleOf(const Tensor& tensor, int64_t most) {
   // A large prime as the step meets every row and column, whatever the shape.
   constexpr int64_t kStep = 2'654'435'761;

@@ -49,8 +49,7 @@ void addUnaryOps(OpTable& table) {
     table.add(row.type, row.canonical, "X", [run = row.run](const Arguments& a) { return run(a["X"]); });
   table.add("IsInf", "isinf", "X", [](const Arguments& a) {
     const auto is = [&](const char* wanted, double infinity) {
-      return ops::bitwiseAnd(ops::compare(a["X"], Comparison::Equal, Tensor::number(infinity)),
-                             Tensor::boolean(a.flag(wanted, true)));
+      return ops::bitwiseAnd(ops::equal(a["X"], Tensor::number(infinity)), Tensor::boolean(a.flag(wanted, true)));
     };
     return ops::bitwiseOr(is("detect_negative", -HUGE_VAL), is("detect_positive", HUGE_VAL));
   });

@@ -62,8 +62,8 @@ Tensor oneHot(const Arguments& a) {
   const Tensor given = ops::unsqueeze(ops::cast(a["indices"], DType::Int64), axis);
   const Tensor wanted =
       ops::where(ops::compare(given, Comparison::Less, Tensor::integer(0)), given + Tensor::integer(depth), given);
-  return ops::where(ops::compare(wanted, Comparison::Equal, alongAxis(ops::positions({depth}), axis, rank)),
-                    ops::select(a["values"], 0, 1), ops::select(a["values"], 0, 0));
+  return ops::where(ops::equal(wanted, alongAxis(ops::positions({depth}), axis, rank)), ops::select(a["values"], 0, 1),
+                    ops::select(a["values"], 0, 0));
 }
 
 Tensors unique(const Arguments& a) {

@@ -36,7 +36,7 @@ Tensors embedAndNormalize(const Arguments& a) {
   const Tensor positions = a.has("position_ids") ? a["position_ids"] : ops::positions({ids.size(1)});
   Tensor sum = ops::embedding(a["word_embedding"], ids) + ops::embedding(a["position_embedding"], positions);
   if (a.has("segment_ids")) sum = sum + ops::embedding(a["segment_embedding"], a["segment_ids"]);
-  const Tensor lengths = a.has("mask") ? ops::sum(ops::compare(a["mask"], Comparison::Equal, Tensor::integer(1)), {1})
+  const Tensor lengths = a.has("mask") ? ops::sum(ops::equal(a["mask"], Tensor::integer(1)), {1})
                                        : ops::zeros({ids.size(0)}, DType::Int32);
   return {normalizeLayer(a, sum, true, 1e-12).values, ops::cast(lengths, DType::Int32), sum};
 }
@@ -103,8 +103,7 @@ void addNormalizations(OpTable& table) {
   table.add("LRN", "local_response_norm", "X", localResponseNorm);
   table.add("LpNormalization", "norm", "input", [](const Arguments& a) {
     const Tensor norm = ops::vectorNorm(a["input"], a.number("p", 2.0), {a.integer("axis", -1)}, true);
-    return a["input"] /
-           ops::where(ops::compare(norm, ops::Comparison::Equal, Tensor::number(0)), Tensor::number(1), norm);
+    return a["input"] / ops::where(ops::equal(norm, Tensor::number(0)), Tensor::number(1), norm);
   });
   table.add("MeanVarianceNormalization", "batch_norm", "X", [](const Arguments& a) {
     const Ints axes = a.ints("axes", Ints{0, 2, 3});

@@ -15,7 +15,7 @@ namespace {
 
 Tensor hardmax(const Tensor& x, int64_t axis) {
   const Tensor places = alongAxis(ops::positions({x.size(axis)}), axis, x.rank());
-  return ops::cast(ops::compare(places, Comparison::Equal, ops::argMax(x, axis)), x.dtype());
+  return ops::cast(ops::equal(places, ops::argMax(x, axis)), x.dtype());
 }
 
 Tensor likelihoodLoss(const Arguments& a, const Tensor& logProbabilities) {

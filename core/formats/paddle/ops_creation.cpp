@@ -67,7 +67,7 @@ void addCreationOps(OpTable& table) {
   });
   table.add("one_hot/one_hot_v2 x *num_classes=depth_tensor=depth", [](const Arguments& a) {
     const Tensor classes = ops::positions({a.integer("num_classes")});
-    return ops::cast(ops::compare(ops::unsqueeze(a["x"], -1), ops::Comparison::Equal, classes), DType::Float32);
+    return ops::cast(ops::equal(ops::unsqueeze(a["x"], -1), classes), DType::Float32);
   });
   table.add("sequence_mask x *max_len=MaxLenTensor=maxlen >Y", [](const Arguments& a) {
     int64_t steps = a.integer("max_len", -1);

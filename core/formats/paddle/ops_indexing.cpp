@@ -78,7 +78,7 @@ Tensor embedding(const Tensor& ids, const Arguments& a) {
   const int64_t padding = a.integer("padding_idx", -1);
   Tensor rows = ops::embedding(a["weight"], ids);
   if (padding < 0) return rows;
-  const Tensor isPadding = ops::compare(ops::unsqueeze(ids, -1), Comparison::Equal, Tensor::integer(padding));
+  const Tensor isPadding = ops::equal(ops::unsqueeze(ids, -1), Tensor::integer(padding));
   return ops::maskedFill(rows, isPadding, Tensor::number(0));
 }
 

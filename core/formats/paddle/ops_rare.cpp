@@ -124,7 +124,7 @@ void addRareMath(OpTable& table) {
   });
   table.add("equal_all x y ~equal", [](const Arguments& a) {
     if (a["x"].shape() != a["y"].shape()) return ops::zeros({}, DType::Bool);
-    return ops::all(ops::compare(a["x"], Comparison::Equal, a["y"]));
+    return ops::all(ops::equal(a["x"], a["y"]));
   });
   table.add("is_empty x", [](const Arguments& a) { return ops::full({}, a["x"].count() == 0 ? 1 : 0, DType::Bool); });
   table.add("cummax x >out >indices", runningExtreme<true>);

@@ -118,8 +118,7 @@ Tensor histogram(const Arguments& a) {
   }
   if (bins <= 0 || !(low < high) || !std::isfinite(high - low))
     fail("there are no {} bins from {} to {}", bins, low, high);
-  const Tensor inside =
-      ops::compare(ops::clamp(x, Tensor::number(low), Tensor::number(high)), ops::Comparison::Equal, x);
+  const Tensor inside = ops::equal(ops::clamp(x, Tensor::number(low), Tensor::number(high)), x);
   const Tensor places = ops::floor((ops::index(x, {inside}) - low) * Tensor::integer(bins) / (high - low));
   const Tensor ids = ops::minimum(ops::cast(places, DType::Int64), Tensor::integer(bins - 1));
   return ops::castUnrounded(tally(ids, bins, Tensor::integer(1)), x.dtype());
@@ -137,7 +136,7 @@ Tensor oneHot(const Arguments& a) {
   const int64_t asked = a.integer("num_classes", -1);
   if (asked >= 0 && needed > asked) fail("class {} is out of range for {} classes", needed - 1, asked);
   const Tensor classes = ops::positions({std::max(asked, needed)});
-  return ops::cast(ops::compare(ops::unsqueeze(a["self"], -1), ops::Comparison::Equal, classes), DType::Int64);
+  return ops::cast(ops::equal(ops::unsqueeze(a["self"], -1), classes), DType::Int64);
 }
 
 Tensor binCount(const Arguments& a) {

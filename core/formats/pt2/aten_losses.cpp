@@ -34,7 +34,7 @@ auto reducing(Tensor (*losses)(const Arguments&)) {
 Tensor atLeast(const Tensor& x, double low) { return clamp(x, Tensor::number(low), {}); }
 
 Tensor whereEqual(const Tensor& target, double label, const Tensor& losses) {
-  return where(compare(target, Comparison::Equal, Tensor::number(label)), losses, Tensor::number(0));
+  return where(equal(target, Tensor::number(label)), losses, Tensor::number(0));
 }
 
 Tensor distance(const Tensor& from, const Tensor& to, const Arguments& a) {

@@ -45,7 +45,7 @@ Tensor argSort(const Arguments& a) { return ops::argSort(a["self"], axisOf(a), a
 Tensor median(const Tensor& x) {
   const Tensor flat = ops::flatten(x);
   const Tensor middle = ops::gather(flat.detached(), 0, ops::argMedian(flat, 0));
-  const Tensor isMiddle = ops::bitwiseOr(ops::compare(flat, ops::Comparison::Equal, middle), ops::isNan(flat));
+  const Tensor isMiddle = ops::bitwiseOr(ops::equal(flat, middle), ops::isNan(flat));
   return ops::max(ops::index(flat, {isMiddle}));
 }
 

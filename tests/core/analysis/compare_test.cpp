@@ -7,7 +7,7 @@
 #include "core/engine/engine.h"
 #include "core/formats/load_model.h"
 #include "core/session/session_file.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope::compare {

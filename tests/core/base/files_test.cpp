@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "core/base/atomic_file.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope {

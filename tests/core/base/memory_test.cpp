@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/sanitizers.h"
 
 namespace hookscope {

@@ -3,7 +3,7 @@
 #include "core/formats/checkpoint.h"
 #include "core/ops/reduce.h"
 #include "tests/core/engine/toy_model.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope {

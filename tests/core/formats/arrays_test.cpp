@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope {
@@ -135,7 +135,11 @@ TEST(Arrays, DamagedByteGivesValuesOrAnErrorButNoOtherException) {
       std::string damaged = whole;
       damaged[at] = static_cast<char>(damaged[at] ^ (at % 2 == 0 ? 0x09 : 0xf0));
       const Path path = folder.write(name, damaged);
-      EXPECT_NO_THROW(errorText([&] { readArray(path, key).decode(); })) << name << " at " << at;
+      try {
+        readArray(path, key).decode();
+      } catch (const Error& refusal) {
+        EXPECT_STRNE(refusal.what(), "") << name << " at " << at;
+      }
     }
   }
 }

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "core/formats/arrays.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope {
@@ -22,7 +22,6 @@ std::string errorOf(const std::string& text) {
 void expectSameTable(const std::vector<std::string>& spellings) {
   for (const std::string& text : spellings) {
     SCOPED_TRACE(text);
-    ASSERT_EQ(errorOf(text), "(no error)");
     EXPECT_THAT(read(text).shape(), ElementsAre(2, 2));
     EXPECT_THAT(read(text).toValues(), ElementsAre(0.5, -2, 1000.25, 4));
   }

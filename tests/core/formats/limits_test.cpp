@@ -6,7 +6,7 @@
 #include "core/formats/load_model.h"
 #include "core/formats/zip.h"
 #include "core/formats/zip_writer.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/hub_cache.h"
 #include "tests/support/repeated.h"
 

@@ -5,7 +5,7 @@
 #include "core/formats/onnx/table.h"
 #include "core/formats/pt2/aten.h"
 #include "core/ops/create.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 
 // Arguments that no exporter writes, but that a damaged file or a hook's edit can hand to an op.
 namespace hookscope {

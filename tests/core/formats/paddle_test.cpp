@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/formats/load_model.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/scratch_folder.h"
 
 // How Paddle's files open. What they compute is tested by the sessions in tests/fixtures/paddle.

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/base/files.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 
 namespace hookscope {
 namespace {

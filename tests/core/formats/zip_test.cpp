@@ -4,7 +4,7 @@
 
 #include "core/formats/little_endian.h"
 #include "core/formats/zip_writer.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope {

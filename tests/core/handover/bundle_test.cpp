@@ -8,7 +8,7 @@
 #include "core/formats/zip.h"
 #include "core/handover/junit.h"
 #include "core/session/session_file.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope {

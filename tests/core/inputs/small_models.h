@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/inputs/inputs.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 
 namespace hookscope {
 

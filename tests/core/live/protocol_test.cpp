@@ -6,7 +6,7 @@
 #include "core/live/discovery.h"
 #include "core/live/job_link.h"
 #include "core/trace/trace.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/mock_job.h"
 #include "tests/support/scratch_folder.h"
 

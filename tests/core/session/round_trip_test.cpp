@@ -3,7 +3,7 @@
 
 #include "core/session/session_file.h"
 #include "tests/support/chance.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/repeated.h"
 
 namespace hookscope {

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/formats/arrays.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope {

@@ -7,7 +7,7 @@
 #include "core/formats/zip.h"
 #include "core/tensor/stored_tensor.h"
 #include "core/trace/magnitudes.h"
-#include "tests/support/error_text.h"
+#include "tests/support/error_of.h"
 #include "tests/support/scratch_folder.h"
 
 namespace hookscope {
