@@ -160,6 +160,7 @@ int64_t Tensor::offsetOf(int64_t position) const {
 }
 
 double Tensor::at(int64_t position) const {
+  if (dtype_ == DType::UInt64) return static_cast<double>(static_cast<uint64_t>(integerAt(position)));
   return visitElement(dtype_, [&]<class T>(T) { return static_cast<double>(data<T>()[offsetOf(position)]); });
 }
 
@@ -169,6 +170,10 @@ int64_t Tensor::integerAt(int64_t position) const {
 
 std::vector<double> Tensor::toValues() const {
   const Tensor flat = contiguous();
+  if (dtype_ == DType::UInt64) {
+    const auto* values = reinterpret_cast<const uint64_t*>(flat.data<int64_t>());
+    return {values, values + count()};
+  }
   return visitElement(dtype_,
                       [&]<class T>(T) { return std::vector<double>(flat.data<T>(), flat.data<T>() + count()); });
 }

@@ -91,6 +91,14 @@ TEST(Convert, ABroadcastViewLosesOnceForEachRepeat) {
   EXPECT_EQ(half.storage()->bytes(), 8);
 }
 
+TEST(Convert, TopBitOfUInt64IsNoSign) {
+  const Tensor large = Tensor::fromInts({INT64_MIN, 1}, {2}, DType::UInt64);
+
+  EXPECT_EQ(large.at(0), 0x1p63);
+  EXPECT_THAT(large.toValues(), ElementsAre(0x1p63, 1));
+  EXPECT_THAT(convert(large, DType::Float32).toValues(), ElementsAre(0x1p63, 1));
+}
+
 TEST(RoundInPlace, RoundsFloatsAndWrapsIntegers) {
   const Tensor half = floats({2049, 1e9}, DType::Float16);
   const Tensor bytes = Tensor::fromInts({128}, {}, DType::Int8);
