@@ -161,7 +161,7 @@ def test_set_kwargs_bakes_other_values_in(tmp_path, values, expected):
 
 @pytest.mark.parametrize(
     ("target", "message"),
-    [("layer.0.scale", "Did you mean layers.0"), ("layers.0.scal", "Did you mean scale")],
+    [("layer.0.scale", 'Did you mean "layers.0"'), ("layers.0.scal", 'Did you mean "scale"')],
 )
 def test_a_mistyped_target_suggests_the_nearest(tmp_path, target, message):
     with pytest.raises(hookscope.ExportError, match=message):
