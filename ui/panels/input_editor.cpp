@@ -55,7 +55,7 @@ QString declarationOf(const Model& model, const Trace& trace, const Value& input
   for (size_t axis = 0; input.shape && axis < input.shape->size(); ++axis) {
     if (isOpen((*input.shape)[axis])) open << QString::number(axis);
   }
-  const QString text = (input.dtype ? shortName(*input.dtype) + "  " : "") + shape;
+  QString text = (input.dtype ? shortName(*input.dtype) + "  " : "") + shape;
   if (open.isEmpty()) return text;
   return (open.size() == 1 ? QObject::tr("%1, axis %2 can vary") : QObject::tr("%1, axes %2 can vary"))
       .arg(text, open.join(", "));

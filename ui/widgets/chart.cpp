@@ -398,11 +398,10 @@ void Chart::keyPressEvent(QKeyEvent* event) {
 }
 
 void Chart::contextMenuEvent(QContextMenuEvent* event) {
-  if (!isSignalConnected(QMetaMethod::fromSignal(&Chart::menuRequested))) {
-    Plot::contextMenuEvent(event);
-  } else if (event->reason() == QContextMenuEvent::Mouse) {
+  const bool hasOwnMenu = isSignalConnected(QMetaMethod::fromSignal(&Chart::menuRequested));
+  if (hasOwnMenu && event->reason() == QContextMenuEvent::Mouse) {
     emit menuRequested(frame().valueX(event->pos().x()), event->globalPos());
-  } else if (selected_) {
+  } else if (hasOwnMenu && selected_) {
     const double x = (selected_->low + selected_->high) / 2;
     emit menuRequested(x, mapToGlobal(pixelOf(x)));
   } else {

@@ -186,7 +186,7 @@ std::optional<std::pair<int64_t, int64_t>> HeatMap::cellAt(const QPoint& point) 
 }
 
 QString HeatMap::describeCell(int64_t row, int64_t column) const {
-  const QString value = slice_.indexText(row, column) + " = " + slice_.textAt(row, column);
+  QString value = slice_.indexText(row, column) + " = " + slice_.textAt(row, column);
   if (axes_.rows.empty() && axes_.columns.empty()) return value;
   return axes_.rows.value(row, QString::number(row)) + " → " + axes_.columns.value(column, QString::number(column)) +
          '\n' + value;

@@ -12,12 +12,10 @@ const Path kSample = "tests/fixtures/sessions/format-1.hooks.toml";
 
 /// What the writer never writes.
 const Seeds kByHand{
-    "# About.\r\nmodel='.\\m.pt2'  # small\r\n\r\n[precision]\r\n'dtype' = \"BF16\" # a\r\n# "
-    "b\r\n[[expect]]\r\nthat='1'",
+    "# A.\r\nmodel='.\\m.pt2'  # m\r\n\r\n[precision]\r\n'dtype' = \"BF16\" # a\r\n# b\r\n[[expect]]\r\nthat='1'",
     "hook = [ # all\n  {name = 'a', kind = 'pre', at = '.'}, # one\n  # two\n  {name='b',kind='PRE',at='x'}\n]\n",
     "inputs.x.file = 'a.npz' # x\ninputs.x.key = 'k'\nprecision.override = {at = '.', dtype = 'half'}\nview = {call=2}",
-    "[inputs.\"a b\"]\nrandom = 'normal'\nseed = 0\n[inputs]\ny = [[1, 2.5], [nan, true]]\ninput.1 = {text = "
-    "\"\\u00e9\"}",
+    "[inputs.\"a b\"]\nrandom='normal'\nseed=0\n[inputs]\ny = [[1, 2.5], [nan, true]]\ninput.1 = {text=\"\\u00e9\"}",
     "```toml\n[backward]\n\u00A0loss = '''\na'''\nkeep = [\n  'a', # first\n  \"b\"\n  , 'c' ]\n[train]\nlr='1'\n```\n",
     "[hook]\nname = 'a'\nkind = 'forward'\nat = '.'\nedit = \"\"\"x \\\n  \\t= \"1\"\"\"\"\n\n# apart\n\n[generate]\n",
     {"\xFF\xFE#\0\xE9\0\n\0[\0v\0i\0e\0w\0]\0", 20}};
@@ -40,7 +38,7 @@ void changeALittle(Session& session) {
 }
 
 /// A little, to nothing, or to every key.
-Session changed(Session session, size_t choice) {
+Session changed(const Session& session, size_t choice) {
   static const Session sample = parseSession(readFile(kSample), kFile);
   Session other = choice % 3 == 0 ? session : choice % 3 == 1 ? Session() : sample;
   if (choice % 3 == 0) changeALittle(other);
