@@ -1,7 +1,8 @@
 """Runs clang-tidy on all cores: tidy.py CLANG_TIDY BUILD_FOLDER SOURCE...
 
-Most of its time goes into parsing system headers, so those that a target's sources share are
-precompiled first, if the matching clang++ is installed.
+Most of its time goes into system headers. Those that a target's sources share are precompiled
+first, if the matching clang++ is installed, and several sources are checked as one unit. A source
+that is blamed there is checked again alone, since its private names may clash with a neighbour's.
 """
 
 import json
@@ -20,6 +21,7 @@ from pathlib import Path
 _INCLUDE = re.compile(r'^#include ([<"])(.+)[>"]', re.MULTILINE)
 _GCC_PRECOMPILED = re.compile(r" -Winvalid-pch| -include \S+/cmake_pch\.hxx")
 _FEWEST_SHARING = 3
+_SOURCES_PER_UNIT = 10
 
 Flags = tuple[str, ...]
 
@@ -73,14 +75,44 @@ def gcc_headers() -> str:
     return f"-idirafter{folder}"
 
 
+def units_of(flags: Flags, sources: list[Path]) -> list[list[Path]]:
+    """A source stays alone if Highway reads it once for each target, or if it is not built."""
+    alone = [each for each in sources if not flags or "hwy/foreach_target.h" in each.read_text()]
+    rest = [each for each in sources if each not in alone]
+    starts = range(0, len(rest), _SOURCES_PER_UNIT)
+    return [[each] for each in alone] + [rest[at : at + _SOURCES_PER_UNIT] for at in starts]
+
+
+def check(command: list[str], folder: str, flags: Flags, sources: list[Path]) -> bool:
+    def check_alone(files: list[Path]) -> bool:
+        runs = [subprocess.run([*command, "-p", folder, file], check=False) for file in files]
+        return not any(run.returncode for run in runs)
+
+    if len(sources) < 2:
+        return check_alone(sources)
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=folder) as unit:
+        unit.writelines(f'#include "{source}"  // NOLINT\n' for source in sources)
+        unit.flush()
+        done = subprocess.run(
+            [*command, "--config-file=.clang-tidy", unit.name, "--", *flags],
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+    if done.returncode == 0:
+        return True
+    named = re.findall(r"^(.+?):\d+:\d+: error:", done.stdout, re.MULTILINE)
+    blamed = [source for source in sources if str(source) in named] or sources
+    passed = check_alone(blamed)
+    return (
+        check(command, folder, flags, [each for each in sources if each not in blamed]) and passed
+    )
+
+
 def main() -> int:
     tidy, build, *names = sys.argv[1:]
     compiler = tidy.replace("clang-tidy", "clang++")
-
-    def check(source: Path, extra: list[str]) -> int:
-        command = [tidy, "--quiet", "-p", scratch, f"--extra-arg={gcc_headers()}", *extra]
-        return subprocess.run([*command, source], check=False).returncode
-
+    command = [tidy, "--quiet", f"--extra-arg={gcc_headers()}"]
     cores = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cores) as pool:
         copy_commands(Path(build), Path(scratch))
@@ -90,12 +122,12 @@ def main() -> int:
             for number, (flags, sources) in enumerate(groups.items())
         ]
         checks = [
-            pool.submit(check, source, header.result())
-            for sources, header in zip(groups.values(), headers, strict=True)
-            for source in sources
+            pool.submit(check, [*command, *header.result()], scratch, flags, unit)
+            for (flags, sources), header in zip(groups.items(), headers, strict=True)
+            for unit in units_of(flags, sources)
         ]
-        statuses = [job.result() for job in checks]
-    return int(any(statuses))
+        results = [job.result() for job in checks]
+    return int(not all(results))
 
 
 if __name__ == "__main__":
