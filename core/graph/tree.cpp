@@ -1,6 +1,6 @@
 #include "core/graph/tree.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace hookscope {
 

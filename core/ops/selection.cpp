@@ -144,8 +144,10 @@ Selection Selection::ofIndices(const Shape& from, const Tensors& indices) {
     Tensors before(indices.begin(), mask);
     size_t axis = 0;
     for (const Tensor& index : before) axis += index.defined() && index.dtype() == DType::Bool ? index.rank() : 1;
-    Shape widened = from;
-    widened.insert(widened.begin() + std::min(axis, from.size()), 1);
+    const auto split = from.begin() + std::min(axis, from.size());
+    Shape widened(from.begin(), split);
+    widened.push_back(1);
+    widened.insert(widened.end(), split, from.end());
     Tensors others = indices;
     others[before.size()] = reshape(*mask, {1});
     return ofIndices(widened, others);

@@ -207,7 +207,8 @@ class TableReviser {
       if (entry == holder->entries.end()) continue;
       const Statement whole = std::move(*entry);
       holder->entries.erase(entry);
-      const List list = whole.value.starts_with('[') ? parseList(whole.value) : List{.items = {{.value = whole.value}}};
+      List list{.items = {{.value = whole.value}}};
+      if (whole.value.starts_with('[')) list = parseList(whole.value);
       const auto commentsIn = [](const std::string& lines) { return hasComment(lines) ? lines : ""; };
       Sections tables;
       for (const Statement& item : list.items) {

@@ -1,6 +1,6 @@
 #include "core/analysis/diagnose/wording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

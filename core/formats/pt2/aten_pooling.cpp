@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/formats/pt2/aten_network.h"
 #include "core/ops/pooling.h"

@@ -1,6 +1,6 @@
 #include "core/handover/report/log_plot.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 //
 //     window_bench launch|load|browse|rerun|steps THREADS FILE
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QApplication>
 #include <QJsonDocument>
