@@ -147,6 +147,8 @@ void WindowFixture::attach(const QString& site, const QString& item, const QStri
   select(site);
   auto& tree = find<QTreeView>("modelTree");
   const QPoint row = tree.viewport()->mapTo(window.get(), tree.visualRect(tree.currentIndex()).center());
+  // Newer Qt asks the widget that the mouse last moved over, and drops a move to the place of the last click.
+  QTest::mouseMove(window->windowHandle(), row + QPoint(1, 0));
   QTest::mouseClick(window->windowHandle(), Qt::RightButton, {}, row);
   auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
   if (!menu) throw std::runtime_error("the right click opened no menu");
