@@ -154,15 +154,13 @@ void addLogic(AtenTable& table) {
   addUnary(table, {"isnan"}, ops::isNan);
   addUnary(table, {"isinf"}, ops::isInf);
   addUnary(table, {"isfinite"}, ops::isFinite);
-  addUnary(table, {"isposinf"},
-           [](const Tensor& x) { return compared<Comparison::Equal>(x, Tensor::number(HUGE_VAL)); });
-  addUnary(table, {"isneginf"},
-           [](const Tensor& x) { return compared<Comparison::Equal>(x, Tensor::number(-HUGE_VAL)); });
+  addUnary(table, {"isposinf"}, [](const Tensor& x) { return ops::equal(x, Tensor::number(HUGE_VAL)); });
+  addUnary(table, {"isneginf"}, [](const Tensor& x) { return ops::equal(x, Tensor::number(-HUGE_VAL)); });
   addUnary(table, {"signbit"}, ops::signBit);
   table.add("isclose", isClose);
   table.add("isin", [](const Arguments& a) {
-    const Tensor matches = compared<Comparison::Equal>(ops::unsqueeze(firstOf(a, {"elements", "element"}), -1),
-                                                       ops::flatten(firstOf(a, {"test_elements", "test_element"})));
+    const Tensor matches = ops::equal(ops::unsqueeze(firstOf(a, {"elements", "element"}), -1),
+                                      ops::flatten(firstOf(a, {"test_elements", "test_element"})));
     return a.flag("invert", false) ? ops::logicalNot(ops::any(matches, {-1})) : ops::any(matches, {-1});
   });
 }
